@@ -1,0 +1,1 @@
+"""Layers turned into concepts: values at a site, and patches around it."""

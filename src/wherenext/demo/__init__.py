@@ -1,0 +1,1 @@
+"""Simulated inputs, and a campaign on them."""

@@ -1,0 +1,1 @@
+"""Suggest and record, the same for a campaign and a replay."""

@@ -1,0 +1,1 @@
+"""Races between strategies, with known answers standing in for the field."""

@@ -1,0 +1,1 @@
+"""Every way of choosing sites, behind one protocol."""
