@@ -1,0 +1,1 @@
+"""From a file's bytes to rows of text, and from text to numbers and dates."""

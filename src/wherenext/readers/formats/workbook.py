@@ -1,0 +1,45 @@
+"""Excel and OpenDocument workbooks."""
+
+import datetime
+from collections.abc import Callable, Iterator
+from typing import IO
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from wherenext.core.errors import WherenextError
+from wherenext.readers.formats.delimited import TEXT, Sheet
+from wherenext.readers.formats.header import HEAD_ROWS, find_header, unique_names
+
+
+def read_workbook(name: str, stream: IO[bytes], wanted: Callable[[str], bool]) -> Iterator[tuple[str, Sheet]]:
+    """Each wanted sheet that holds anything, with its title."""
+    try:
+        book = CalamineWorkbook.from_filelike(stream)
+        for title in filter(wanted, book.sheet_names):
+            cells = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            head = [[as_text(cell) for cell in row] for row in cells[:HEAD_ROWS]]
+            position = find_header(head)
+            if position is not None:
+                rows = [[as_text(cell) or None for cell in row] for row in cells[position + 1 :]]
+                numbers = range(position + 2, len(cells) + 1)
+                yield title, Sheet(pd.DataFrame(rows, numbers, unique_names(head[position]), TEXT), head[:position])
+    except CalamineError as error:
+        raise WherenextError(
+            f"{name} cannot be read as a workbook ({error}). Remove any password, and save it again."
+        ) from error
+
+
+def as_text(cell: object) -> str:
+    """A cell as a spreadsheet shows it.
+
+    >>> as_text(7.0), as_text(0.1 + 0.2), as_text(datetime.datetime(2024, 5, 1))
+    ('7', '0.3', '2024-05-01')
+    """
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else f"{cell:.15g}"
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return str(cell)
