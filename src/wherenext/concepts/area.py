@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wherenext.concepts.grid import Grid, round_length
 from wherenext.concepts.masks import open_mask
@@ -58,7 +59,7 @@ class AreaPool:
         return sum(count for _, count, _ in self._tiles)
 
     @cached_property
-    def _tiles(self) -> list[tuple[int, int, Ints]]:
+    def _tiles(self) -> list[tuple[int, int, NDArray[np.uint8]]]:
         """For each tile with sites in it: its number, how many, and one bit for each of its cells."""
         surveys = list(map_chunks(AreaPool._survey, self, range(self.grid.tile_count), "Laying out the area"))
         name, standing = self.area.file_name, np.sum([counts for counts, _ in surveys], axis=0)
@@ -73,7 +74,7 @@ class AreaPool:
         self._standing: list[int] = standing.tolist()
         return [(tile, counts[-1], bits) for tile, (counts, bits) in enumerate(surveys) if counts[-1]]
 
-    def _survey(self, tile: int) -> tuple[list[int], Ints]:
+    def _survey(self, tile: int) -> tuple[list[int], NDArray[np.uint8]]:
         """How many of a tile's cells stand at first and after each mask, and which stand at the end."""
         window = self.grid.tile(tile)
         allowed = self._outline.holds(window)
@@ -157,5 +158,5 @@ class AreaPool:
         """The area, and what each mask does to it, in lines for the user."""
         lines = [f"{self.area.file_name} gives {counted(len(self), 'site')}, in cells of {in_words(self.grid.cell_m)}."]
         for mask, removed in zip((*self.area.only, *self.area.avoid), -np.diff(self._standing), strict=True):
-            lines.append(f"The mask {mask.file_name} rules out {counted(removed, 'cell')}.")
+            lines.append(f"The mask {mask.file_name} rules out {counted(int(removed), 'cell')}.")
         return lines

@@ -107,7 +107,7 @@ class PolygonClasses(Classes):
         codes, names = pd.factorize(labels.str.casefold().map(spelling).replace("", None), sort=True)
         if len(names) > MOST_CLASSES:
             raise WherenextError(
-                f"Column '{column}' of {layer.file_name} has more than {MOST_CLASSES:,} classes. Choose another with by=."
+                f"Column '{column}' of {layer.file_name} has more than {MOST_CLASSES:,} classes. Use another by=."
             )
         self._class_of = np.append(codes, self._outside)
         sizes = np.bincount(codes + 1, shapely.area(features.geometries), len(names) + 1)[1:].tolist()

@@ -80,7 +80,7 @@ class Flow(OpenLayer):
         return values
 
     def _snapped(self, rows: Ints, cols: Ints, snap_m: float) -> Ints:
-        """The nearest cell within reach that drains at least half as much as any there: the stream, but no farther down."""
+        """The nearest cell that drains at least half as much as any within reach: the stream, and no farther down."""
         catchment = self._network[1]
         height_m, width_m = self._grid.sizes_m(rows, cols)
         reach = min(int(2 * snap_m / self._grid.cell_m) + 1, 2 * _WIDEST_SNAP)
@@ -94,7 +94,7 @@ class Flow(OpenLayer):
                 largest = np.maximum(largest, drained)
                 better = choosing & (drained >= largest / 2) & (away < nearest)
                 cells[better], nearest[better] = there[better], away[better]
-        return cells
+        return np.asarray(cells)
 
     def _follow(self) -> tuple[Ints, Floats, list[tuple[Ints, Floats, Floats]]]:
         """ESRI directions, catchments in km², and what each group of sources reaches."""
@@ -169,7 +169,7 @@ class Flow(OpenLayer):
     def _source_cells(self, shapes: Shapes) -> tuple[Ints, Ints]:
         """The cells that sources lie in, and the number of the source in each, in order of that number."""
         xy, part = shapely.get_coordinates(shapes.parts, return_index=True)
-        inside, rows, cols = self._grid.cells(Points(*xy.T, shapes.crs))
+        inside, rows, cols = self._grid.cells(Points.of(xy, shapes.crs))
         cells, owners = [rows * self._grid.shape[1] + cols], [shapes.owners[part[inside]]]
         if shapes.dimensions.any():
             moved = shapes.moved_to(self._grid.crs)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from affine import Affine
+from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from wherenext.concepts.points import Points, in_degrees
@@ -142,7 +144,7 @@ class Squares:
     corners: tuple[Ints, Ints, Ints, Ints]
 
     def total(self, picture: Floats | Bools) -> Floats:
-        table = np.zeros(np.add(picture.shape, 1), np.int32 if picture.dtype == bool else np.float64)
+        table: NDArray[Any] = np.zeros(np.add(picture.shape, 1), np.int32 if picture.dtype == bool else np.float64)
         np.cumsum(picture, axis=1, out=table[1:, 1:])
         np.cumsum(table, axis=0, out=table)
         a, b, c, d = (table.take(corner) for corner in self.corners)

@@ -33,7 +33,7 @@ class RasterOutline:
 
     def holds(self, window: Window) -> Bools:
         if self.grid is self._own:
-            return np.isfinite(self._raster.read(window)[0])
+            return np.asarray(np.isfinite(self._raster.read(window)[0]))
         rows, cols = np.mgrid[window.toslices()]
         values = sample(self._raster, self._own, self.grid.centres(rows.ravel(), cols.ravel()))
         return np.isfinite(values).reshape(rows.shape)
@@ -84,7 +84,7 @@ class ShapeOutline:
 def _crs_in_metres(shapes: Shapes) -> str:
     """The shapes' own CRS if its unit is a true metre there, or else UTM, or for a wide area an equal-area one."""
     corners = shapely.get_coordinates(shapely.envelope(shapes.parts))
-    xyz = Points(*corners.T, shapes.crs).xyz
+    xyz = Points.of(corners, shapes.crs).xyz
     if np.isnan(xyz).any():
         raise WherenextError(f"The area lies off the Earth in its CRS, {CRS(shapes.crs).name}. Give the right crs=.")
     if not in_degrees(shapes.crs) and unit_m(shapes.crs) == 1:

@@ -47,6 +47,11 @@ class Points:
         self._count = len(x)
         self._known = {crs: (np.asarray(x, float), np.asarray(y, float))}
 
+    @staticmethod
+    def of(xy: Floats, crs: str = WGS84) -> "Points":
+        """From one row of x and y for each point."""
+        return Points(xy[:, 0], xy[:, 1], crs)
+
     def __len__(self) -> int:
         return self._count
 
@@ -71,7 +76,7 @@ class Points:
 
 
 class Patch(Points):
-    """The pixels of a north-up square, row by row. Projections and distances are worked out at knots and interpolated."""
+    """The pixels of a north-up square, row by row. Slow sums are done at knots, and interpolated."""
 
     def __init__(self, lon: float, lat: float, size: int, resolution_m: float) -> None:
         knots = np.arange(-1, (size - 1) // _STEP + 3) * _STEP

@@ -42,7 +42,7 @@ class Shapes:
         if crs == self.crs:
             return self
         dense = shapely.segmentize(self.geometries, self._step(500))
-        moved = shapely.transform(dense, lambda xy: np.column_stack(Points(*xy.T, self.crs).in_crs(crs)))
+        moved = shapely.transform(dense, lambda xy: np.column_stack(Points.of(xy, self.crs).in_crs(crs)))
         return Shapes(moved, crs)
 
     def polygon_at(self, points: Points) -> Ints:
@@ -107,7 +107,7 @@ class Shapes:
         """A tree of vertices; 1 for each that an edge joins to the next, or else 0; and the longest edge."""
         paths = np.concatenate([self.parts[self.dimensions < 2], shapely.get_rings(self.parts[self.dimensions == 2])])
         xy, path = shapely.get_coordinates(shapely.segmentize(paths, self._step(100)), return_index=True)
-        xyz = Points(*xy.T, self.crs).xyz
+        xyz = Points.of(xy, self.crs).xyz
         if np.isnan(xyz).any():
             raise WherenextError(
                 f"Some shapes lie off the Earth in their CRS, {CRS(self.crs).name}. Give the right crs=."

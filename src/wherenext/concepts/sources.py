@@ -48,12 +48,12 @@ class Group:
         if (shapes.dimensions == 1).all():
             return [self._marks_along_lines(radius / _PIECES_IN_A_RADIUS) for radius in self.radii]
         marks = shapes.parts if (shapes.dimensions == 0).all() else shapely.point_on_surface(shapes.geometries)
-        return [(KDTree(Points(*shapely.get_coordinates(marks).T, shapes.crs).xyz), 1.0)] * len(self.radii)
+        return [(KDTree(Points.of(shapely.get_coordinates(marks), shapes.crs).xyz), 1.0)] * len(self.radii)
 
     def _marks_along_lines(self, step_m: float) -> tuple[KDTree, float]:
         dense = shapely.segmentize(self.shapes.parts, 1000 / unit_m(self.shapes.crs))
         xy, line = shapely.get_coordinates(dense, return_index=True)
-        xyz = Points(*xy.T, self.shapes.crs).xyz
+        xyz = Points.of(xy, self.shapes.crs).xyz
         run = np.append(0, np.cumsum(distance_m(xyz[1:], xyz[:-1]) * (line[1:] == line[:-1])))
         count = int(np.clip(run[-1] / step_m, 1, 5_000_000))
         at = (np.arange(count) + 0.5) * run[-1] / count

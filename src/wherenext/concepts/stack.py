@@ -49,7 +49,7 @@ class LayerStack:
         names = Counter(concept.name for layer in opened for concept in layer.concepts)
         if twice := [name for name, count in names.items() if count > 1]:
             raise WherenextError(
-                f"Two layers would both give the concept {listed(twice, 3)}. Leave one out, or add name=NEW after its path."
+                f"Two layers would both give the concept {listed(twice, 3)}. Leave one out, or give it a name=."
             )
         return opened
 
@@ -95,4 +95,4 @@ class LayerStack:
 
 
 def _values_of(stack: LayerStack, places: Floats) -> Floats:
-    return stack.at(Points(places[:, 0], places[:, 1]))
+    return stack.at(Points.of(places))

@@ -99,7 +99,7 @@ class PolygonValues(OpenLayer):
         if layer.by is None or not (self._shapes.dimensions == 2).any():
             raise WherenextError(
                 f"A values layer is a raster, or polygons with by=COLUMN. The columns of {layer.file_name}: "
-                f"{listed(features.table.frame.columns, 20)}. For distances to its shapes, use sources:{layer.file_name}."
+                f"{listed(features.table.frame.columns, 20)}. For distances, use sources:{layer.file_name}."
             )
         column = features.column(layer.by)
         numbers = features.table.numbers(column)

@@ -170,7 +170,7 @@ class Layer(GeoFile):
         allowed = self._options({"kind": self.kind})
         for option in self.model_dump(exclude_defaults=True, exclude={"kind", "path", *allowed}):
             raise WherenextError(
-                f"In the layer {self.path}, {option}= does not apply to {self.kind}. Its options: {listed(allowed, 20)}."
+                f"In the layer {self.path}, {option}= does not apply to {self.kind}. It takes {listed(allowed, 20)}."
             )
         object.__setattr__(self, "name", slug(self.name or PureWindowsPath(self.path).stem) or self.kind)
         return self

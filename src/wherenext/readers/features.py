@@ -53,7 +53,7 @@ def read_features(source: GeoFile) -> Features:
         table.frame = table.frame.reindex(pd.RangeIndex(1, len(frame) + 1))
     else:
         table = read_places(file, source.crs, source.sheet)
-        lon, lat = positions(table, source.crs, required=False) or positions(table, source.crs) or ()
+        lon, lat = positions(table, source.crs, required=False) or positions(table, source.crs) or np.empty((2, 0))
         geometries, stated, given = np.where(np.isnan(lon + lat), None, shapely.points(lon, lat)), "EPSG:4326", None
     placed = ~(shapely.is_missing(geometries) | shapely.is_empty(geometries))
     if not placed.any():

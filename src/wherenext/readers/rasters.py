@@ -41,7 +41,7 @@ def is_raster(path: str | Path) -> bool:
 
 
 def settle_crs(name: str, stated: object, given: str | None, bounds: tuple[float, float, float, float]) -> str:
-    """A file's CRS as WKT: the one given by the user, or stated in the file, or WGS 84 where only degrees make sense."""
+    """A file's CRS as WKT: the user's, or the file's own, or WGS 84 where only degrees make sense."""
     west, south, east, north = bounds
     in_degrees = west >= -181 and east <= 361 and south >= -91 and north <= 91
     if not (given or stated):
