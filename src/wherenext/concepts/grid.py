@@ -40,7 +40,7 @@ class Grid:
         """Which of the points lie on the grid, and the row and column of each of those."""
         x, y = points.in_crs(self.crs)
         if in_degrees(self.crs):  # some grids run from 0 to 360
-            middle = (self.transform * (self.shape[1] / 2, self.shape[0] / 2))[0]
+            middle = (self.transform @ (self.shape[1] / 2, self.shape[0] / 2))[0]
             x = x - 360 * np.round((x - middle) / 360)
         a, b, c, d, e, f = (~self.transform)[:6]
         # The nudge keeps a point on an edge in one cell, whatever rounding it met on its way here.

@@ -29,7 +29,7 @@ class RasterOutline:
             times = area.cell / self._own.cell_m
             times = round(times) if abs(round(times) / times - 1) < 0.01 else times
             height, width = (max(1, round(cells / times)) for cells in self._own.shape)
-            self.grid = Grid(self._own.crs, self._own.transform * Affine.scale(times), (height, width))
+            self.grid = Grid(self._own.crs, self._own.transform @ Affine.scale(times), (height, width))
 
     def holds(self, window: Window) -> Bools:
         if self.grid is self._own:

@@ -63,7 +63,7 @@ class Shapes:
         """For each cell of a window of a grid in this CRS: the number of the last feature there, or -1."""
         corners = [(window.col_off + across, window.row_off + down) for across in (-1, window.width + 1)
                    for down in (-1, window.height + 1)]  # fmt: skip
-        box = shapely.multipoints([grid.transform * corner for corner in corners]).envelope
+        box = shapely.multipoints([grid.transform @ corner for corner in corners]).envelope
         near = np.sort(self._boxes.query(box))
         clipped = shapely.clip_by_rect(self.parts[near], *box.bounds)
         pairs = [pair for pair in zip(clipped, self.owners[near].tolist(), strict=True) if not pair[0].is_empty]

@@ -1,5 +1,7 @@
 """Continuous values: each band at the site, its mean nearby, and slope from heights."""
 
+import re
+
 import numpy as np
 
 from wherenext.concepts.grid import Grid, View, length_name
@@ -28,7 +30,7 @@ class RasterValues(OpenLayer):
         if not set(self._bands) <= set(raster.bands):
             raise WherenextError(f"{raster.name} has {counted(len(raster.bands), 'band')}. Give bands= among those.")
         self._radii = self._grid.radii(layer, _USUAL_RADIUS_M)
-        said = {word.strip("0123456789") for word in words(f"{layer.file_name} {layer.name} {raster.descriptions[0]}")}
+        said = set(words(re.sub(r"\d", " ", f"{layer.file_name} {layer.name} {raster.descriptions[0]}")))
         is_heights = (
             len(raster.bands) == 1 and bool(said & _HEIGHT_WORDS) and not said & {"slope", "aspect", "hillshade"}
         )

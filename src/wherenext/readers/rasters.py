@@ -112,7 +112,7 @@ class Raster:
             raise WherenextError(f"{self.name} is not placed on the Earth. Georeference it in your GIS.")
         self.transform = dataset.transform
         self.shape: tuple[int, int] = dataset.shape
-        x, y = np.array([self.transform * (col, row) for row in (0, self.shape[0]) for col in (0, self.shape[1])]).T
+        x, y = np.array([self.transform @ (col, row) for row in (0, self.shape[0]) for col in (0, self.shape[1])]).T
         self.crs = settle_crs(self.name, dataset.crs and dataset.crs.to_wkt(), crs, (min(x), min(y), max(x), max(y)))
         self.bands = tuple(band for band in dataset.indexes if dataset.colorinterp[band - 1] != ColorInterp.alpha)
         self.descriptions: tuple[str | None, ...] = dataset.descriptions
