@@ -34,8 +34,18 @@ _OTHERS: dict[str, dict[str, int]] = {
     "activity in becquerels": {"mbq/l": -3, "bq/l": 0, "bq/m3": -3},
     "length": {"mm": -3, "cm": -2, "m": 0, "km": 3},
     "acidity": {"standardunits": 0, "stdunits": 0, "su": 0, "phunits": 0},
-    **{name: {name: 0} for name in ("%", "ntu", "fnu", "degc", "degf", "ft", "permil", "ratio", "psu")},
+    **{name: {name: 0} for name in ("%", "ntu", "fnu", "degc", "degf", "ft", "permil", "psu", "mv", "mmhg")},
 }
+_FORMS = {
+    "N": ("N", 14.007), "NO3": ("N", 62.004), "NO2": ("N", 46.005), "NH4": ("N", 18.039), "NH3": ("N", 17.031),
+    "P": ("P", 30.974), "PO4": ("P", 94.971), "CACO3": ("Ca", 100.086),
+}  # fmt: skip
+"""What an amount may be reported as: the element that is counted, and the grams that hold a mole of it."""
+_FORM = re.compile(
+    rf"(.+?)[ ,_(]+as[ _]?(?:no[23]-)?({'|'.join(_FORMS)}|nitrogen)\)?"
+    r"|(.*(?:nitr[ai]te|ammoni(?:a|um)|no[23x]|nh[34]|phosphate|po4|/l))[ _,(-]+(n|p|nitrogen|no3)\)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,7 @@ def known_unit(text: str) -> Unit | None:
     >>> known_unit("µg/L") == known_unit("UG/L") == known_unit("micrograms per liter") == known_unit("ng/mL")
     True
     """
-    spelt = folded(text).strip()
+    spelt = folded(split_form(text)[0]).strip()
     if noted := re.fullmatch(r"(.+?)\s*\((pp[qtbm])\)", spelt):
         spelt = noted[1]
     spelt = spelt.strip("()[] ") if spelt[:1] in "([" else spelt
@@ -66,6 +76,39 @@ def known_unit(text: str) -> Unit | None:
     spelt = spelt[: basis.start()] if basis else spelt
     spelt = re.sub(r"[ .·*]+(\w+?)\^?[-−]1$", r"/\1", spelt)
     return _lookup(re.sub(r"[ .^]", "", spelt).replace("_", "/"), str(basis.lastgroup) if basis else "")
+
+
+def split_form(text: str) -> tuple[str, str]:
+    """Take the form in which an amount is reported off a unit or a name.
+
+    >>> split_form("mg/L as N"), split_form("mg N/L"), split_form("Nitrate-N"), split_form("mg/L")
+    (('mg/L', 'N'), ('mg/L', 'N'), ('Nitrate', 'N'), ('mg/L', ''))
+    """
+    if inside := re.fullmatch(r"(\wg)[ -]?(?:no3-)?(n|p|no3|no2|po4)\s*(/\w+)", text.strip(), re.IGNORECASE):
+        return inside[1] + inside[3], inside[2].upper()
+    found = _FORM.fullmatch(text.strip()) if len(text) < 200 else None
+    if found is None:
+        return text, ""
+    return found[1] or found[3], (found[2] or found[4]).upper().replace("NITROGEN", "N")
+
+
+def with_form(unit: str, form: str) -> str:
+    """A unit that says its form, if there is one."""
+    base, own = split_form(unit)
+    return f"{base} as {own or form}".strip() if own or form else unit
+
+
+def form_ratio(source: str, wanted: str) -> float | None:
+    """What turns an amount in one form into the other, or None if nothing does.
+
+    >>> round(form_ratio("NO3", "N"), 4), form_ratio("N", ""), form_ratio("P", "N")
+    (0.2259, 1.0, None)
+    """
+    if source == wanted or not wanted:
+        return 1.0
+    if not source or _FORMS[source][0] != _FORMS[wanted][0]:
+        return None
+    return _FORMS[wanted][1] / _FORMS[source][1]
 
 
 def _lookup(spelt: str, basis: str) -> Unit | None:
@@ -79,6 +122,18 @@ def _lookup(spelt: str, basis: str) -> Unit | None:
     return next((Unit(kind, powers[spelt]) for kind, powers in _OTHERS.items() if spelt in powers), None)
 
 
+def medium_of_unit(text: str) -> str:
+    """'water' or 'solids', if the unit can only be of one.
+
+    >>> medium_of_unit("ng/L"), medium_of_unit("ng/g"), medium_of_unit("ppb")
+    ('water', 'solids', '')
+    """
+    unit = known_unit(text)
+    if unit is None or "m3" in folded(text):
+        return ""
+    return {PER_VOLUME: "water", PER_MASS: "solids"}.get(unit.kind, "")
+
+
 def shift(source: str, wanted: str) -> int | None:
     """The power of ten that turns a number in one unit into the other, or None if nothing does.
 
@@ -90,7 +145,8 @@ def shift(source: str, wanted: str) -> int | None:
     """
     have, want = known_unit(source), known_unit(wanted)
     if have is None or want is None:
-        return 0 if folded(source).replace(" ", "") == folded(wanted).replace(" ", "") else None
+        spellings = {folded(split_form(unit)[0]).replace(" ", "") for unit in (source, wanted)}
+        return 0 if len(spellings) == 1 else None
     if have.basis and want.basis and have.basis != want.basis:
         return None
     if have.kind == want.kind:
@@ -113,4 +169,4 @@ def shifted(values: Floats, power: int) -> Floats:
 def tidy(values: Floats) -> Floats:
     """Round to 14 digits: more than any laboratory reports, and fewer than arithmetic disturbs."""
     distinct, position = np.unique(values, return_inverse=True)
-    return np.array([float(f"{value:.14g}") for value in distinct.tolist()])[position]
+    return np.array([float(f"{value:.14g}") for value in distinct.tolist()], float)[position]

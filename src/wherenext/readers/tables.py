@@ -12,8 +12,9 @@ import pandas as pd
 
 from wherenext.core.arrays import Bools, Floats
 from wherenext.core.errors import WherenextError, listed
+from wherenext.core.measurements import TEXT
 from wherenext.core.names import key
-from wherenext.readers.formats.delimited import TEXT, Sheet
+from wherenext.readers.formats.delimited import Sheet
 from wherenext.readers.formats.files import read_parts
 from wherenext.readers.formats.header import data_only, unique_names, units_row
 from wherenext.readers.formats.numbers import decimal_marks, plain_numbers, to_numbers
@@ -41,6 +42,11 @@ class Table:
     """What a row of units under the header says of each column."""
     empty_columns: tuple[str, ...] = ()
     """The columns that were left out of `frame` because they hold nothing."""
+    header: tuple[str, ...] = ()
+    """Every column in order, the empty ones too."""
+
+    def __post_init__(self) -> None:
+        self.header = self.header or tuple(self.frame.columns)
 
     def column(self, *names: str) -> str | None:
         """The column with the first of these names that there is, whatever its case, spaces and punctuation."""
@@ -74,7 +80,9 @@ class Table:
         codes, distinct = pd.factorize(text)
         first_rows = text.index[np.unique(codes, return_index=True)[1]]
         spelt = pd.Series(distinct, first_rows, dtype=TEXT)
-        return np.asarray(to_numbers(spelt, f"{self.name}, column {column}", self._decimal_mark, not self.separator)[codes])
+        return np.asarray(
+            to_numbers(spelt, f"{self.name}, column {column}", self._decimal_mark, not self.separator)[codes]
+        )
 
     def blank(self, column: str) -> Bools:
         """Which cells are empty or say that there is no value."""

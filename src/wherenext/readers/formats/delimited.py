@@ -16,9 +16,9 @@ from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from wherenext.core.errors import WherenextError
+from wherenext.core.measurements import TEXT
 from wherenext.readers.formats.header import HEAD_ROWS, find_header, unique_names, usual_names
 
-TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 MOST_COLUMNS = 20_000
 _HEAD_CHARACTERS = 1 << 20
 
@@ -113,7 +113,9 @@ def _body(name: str, stream: IO[bytes], encoding: str, separator: str, names: li
     frame = table.to_pandas(types_mapper={pa.large_string(): TEXT}.get)
     frame.index = np.delete(np.arange(1, len(frame) + len(uneven) + 1), np.array(list(uneven), int) - 1)
     frame = frame.loc[position + 2 :]
-    below = {number: _cells(name, number, line, separator, names) for number, line in uneven.items() if number > position + 1}
+    below = {
+        number: _cells(name, number, line, separator, names) for number, line in uneven.items() if number > position + 1
+    }
     if below:
         frame = pd.concat([frame, pd.DataFrame(list(below.values()), list(below), names, dtype=TEXT)]).sort_index()
     return _unquoted(name, frame, separator)

@@ -8,7 +8,8 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from wherenext.core.errors import WherenextError
-from wherenext.readers.formats.delimited import TEXT, Sheet
+from wherenext.core.measurements import TEXT
+from wherenext.readers.formats.delimited import Sheet
 from wherenext.readers.formats.header import HEAD_ROWS, find_header, unique_names
 
 
