@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from wherenext.core.arrays import Bools, Floats
 from wherenext.core.errors import WherenextError, listed
 from wherenext.core.ground import to_xyz
 from wherenext.core.names import words
-from wherenext.readers.tables import Source, Table, read_table
+from wherenext.readers.tables import Source, Table, read_table, read_tables
 
 if TYPE_CHECKING:
     from pyproj import CRS
@@ -38,6 +39,12 @@ def read_places(source: Source, crs: str | None = None, sheet: str | None = None
     table = read_table(features)
     table.name = Path(str(source)).name
     return table
+
+
+def read_place_tables(source: Source) -> list[Table]:
+    """Every table in a file that `read_places` takes."""
+    features = _features(Path(source).expanduser(), None) if isinstance(source, str | Path) else None
+    return read_tables(source) if features is None else [replace(read_table(features), name=Path(str(source)).name)]
 
 
 def _features(path: Path, sheet: str | None) -> pd.DataFrame | None:
