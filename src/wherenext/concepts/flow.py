@@ -147,16 +147,20 @@ class Flow(OpenLayer):
         downstream = network.idxs_ds
         flowing = network.mask.ravel()[cells]
         cells, owners = cells[flowing], owners[flowing]
-        # Each source is walked down by itself, so that one which covers many cells counts once wherever they join.
-        counts: dict[int, int] = {}
-        for own in np.split(cells, np.flatnonzero(np.diff(owners)) + 1):
+        alone = np.bincount(owners)[owners] == 1
+        counts = np.zeros(network.shape, np.int32)
+        np.add.at(counts.ravel(), cells[alone], 1)
+        counts = network.accuflux(counts).ravel()
+        # A source that covers several cells is walked down by itself, so that it counts once where their flows join.
+        next_cell = memoryview(downstream)
+        for own in np.split(cells[~alone], np.flatnonzero(np.diff(owners[~alone])) + 1):
             seen: set[int] = set()
             for cell in own.tolist():
                 while cell not in seen:
                     seen.add(cell)
-                    counts[cell] = counts.get(cell, 0) + 1
-                    cell = int(downstream[cell])
-        reached = np.array(sorted(counts), np.int64)
+                    cell = next_cell[cell]
+            counts[np.fromiter(seen, np.int64)] += 1
+        reached = np.flatnonzero(counts)
         distances = np.zeros(0)
         if len(reached):
             below = downstream[reached].astype(np.int64)
@@ -164,7 +168,7 @@ class Flow(OpenLayer):
             steps = np.linalg.norm(here - there, axis=1), (np.arange(len(reached)), np.searchsorted(reached, below))
             starts = np.searchsorted(reached, np.unique(cells))
             distances = dijkstra(csr_array(steps, shape=(len(reached),) * 2), indices=starts, min_only=True)
-        return np.append(reached, -1), np.array([*map(counts.get, reached.tolist()), 0]), np.append(distances, np.nan)
+        return np.append(reached, -1), np.append(counts[reached], 0), np.append(distances, np.nan)
 
     def _source_cells(self, shapes: Shapes) -> tuple[Ints, Ints]:
         """The cells that sources lie in, and the number of the source in each, in order of that number."""

@@ -9,7 +9,7 @@ from rasterio.windows import Window
 from wherenext.concepts.grid import Grid, round_length, sample
 from wherenext.concepts.points import Points, in_degrees, to_lon_lat
 from wherenext.concepts.shapes import Shapes, unit_m
-from wherenext.core.arrays import Bools, Ints
+from wherenext.core.arrays import Bools, Floats, Ints
 from wherenext.core.errors import WherenextError
 from wherenext.core.layers import Area
 from wherenext.readers.features import read_features
@@ -82,7 +82,7 @@ class ShapeOutline:
 
 
 def _crs_in_metres(shapes: Shapes) -> str:
-    """The shapes' own CRS if its unit is a true metre there, or else UTM, or for a wide area an equal-area one."""
+    """The shapes' own CRS if its unit is a true metre there."""
     corners = shapely.get_coordinates(shapely.envelope(shapes.parts))
     xyz = Points.of(corners, shapes.crs).xyz
     if np.isnan(xyz).any():
@@ -91,6 +91,11 @@ def _crs_in_metres(shapes: Shapes) -> str:
         x, y = corners.mean(axis=0)
         if abs(Grid(shapes.crs, Affine(1, 0, x, 0, -1, y), (1, 1)).cell_m - 1) < 0.01:
             return shapes.crs
+    return crs_around(xyz)
+
+
+def crs_around(xyz: Floats) -> str:
+    """A CRS in metres for some places: their UTM zone, or if they are spread wide, an equal-area one."""
     (lon,), (lat,) = to_lon_lat((xyz.min(axis=0) + xyz.max(axis=0))[None] / 2)
     if np.linalg.norm(np.ptp(xyz, axis=0)) < 700_000 and abs(lat) < 80:
         return str(CRS.from_epsg((32601 if lat >= 0 else 32701) + int((lon + 180) // 6) % 60).to_wkt())

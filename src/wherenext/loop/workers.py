@@ -24,7 +24,8 @@ R = TypeVar("R")
 LARGE_JOB_S = 10.0
 """A job goes to local Dask when its first chunks show that the rest would take longer than this."""
 _MOST_LOCAL_WORKERS = 8  # each holds a chunk in memory
-_PATIENCE_S = 30.0
+_CONNECT_S = 10.0
+_PATIENCE_S = 30.0  # with a cluster that has no workers
 
 
 @contextmanager
@@ -107,7 +108,7 @@ class _Cluster:
 
         self._address = address
         try:
-            self._client = Client(address or "no address", timeout=10, set_as_default=False)
+            self._client = Client(address or "no address", timeout=_CONNECT_S, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
             raise WherenextError(
                 f"No Dask scheduler answers at '{address}' ({error}). Start one with `dask scheduler`, and give the "

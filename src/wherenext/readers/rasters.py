@@ -27,7 +27,7 @@ _DRIVERS = {
     ".jp2": "JP2OpenJPEG", ".hgt": "SRTMHGT",
 }  # fmt: skip
 _UNTAGGED_GAPS = (-9999, -32768)
-_CACHE_BYTES = 256 * 2**20  # GDAL's own default grows with the machine's memory
+CACHE_BYTES = 256 * 2**20  # GDAL's own default grows with the machine's memory
 _DEEPEST_VRT = 8
 
 
@@ -123,7 +123,7 @@ class Raster:
         """Bands by rows by columns, with the file's scale and offset applied. The window must lie inside."""
         dataset = self._dataset()
         try:
-            with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
+            with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES):
                 return np.stack([self._read_band(dataset, band, window) for band in bands])
         except RasterioError as error:
             raise WherenextError(
