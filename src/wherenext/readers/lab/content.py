@@ -1,0 +1,72 @@
+"""Telling a column by what it holds, where its name does not say."""
+
+import re
+
+import pandas as pd
+
+from wherenext.core.analytes import identify
+from wherenext.core.headings import split_unit
+from wherenext.core.names import key
+from wherenext.core.target import Target
+from wherenext.core.units import known_unit, medium_of_unit
+from wherenext.readers.formats.numbers import plain_numbers
+from wherenext.readers.lab import marks
+from wherenext.readers.lab.cells import Cells
+from wherenext.readers.lab.layout import Layout
+from wherenext.readers.tables import Table
+
+_MOST_ANALYTES = 5000
+_FLAG = re.compile(r"(?:(?:[ujbhedkirq]{1,3}|nd|cn|n)\b|[<>=*+,; ])+", re.IGNORECASE)
+_PLAIN_NUMBER = r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?"
+
+
+def _wordy(table: Table, column: str, most: int) -> tuple[list[str], int]:
+    """The first distinct cells that are not plain numbers, and how many distinct numbers there are."""
+    if column not in table.frame.columns or table.frame[column].dtype.name == "geometry":
+        return [], 0
+    cells = table.frame[column]
+    if cells.dtype.kind in "biuf" or (isinstance(cells.dtype, pd.StringDtype) and plain_numbers(cells) is not None):
+        return [], 1
+    texts = Cells.of(table, column).without_placeholders().texts
+    numeric = texts.str.fullmatch(_PLAIN_NUMBER)
+    return texts[~numeric & (texts != "")].head(most).tolist(), int(numeric.sum())
+
+
+def holds_results(table: Table, column: str, censored: bool = False) -> bool:
+    """Whether a column holds mostly numbers and non-detects; with `censored`, whether it has a non-detect too."""
+    texts, numbers = _wordy(table, column, 200)
+    cells = [marks.read_cell(text, {}) for text in texts]
+    # A lone letter, or a word such as "negative", is as likely to be a class as a result.
+    found = [
+        cell.marks & marks.NON_DETECT and ("<" in text or key(text) in ("nd", "bdl") or " " in text or numbers)
+        for text, cell in zip(texts, cells, strict=True)
+    ]
+    unread = sum(bool(cell.marks & marks.UNREAD) for cell in cells)
+    numbers += sum(bool(cell.number) and not cell.marks & marks.UNREAD for cell in cells)
+    return 4 * unread <= numbers and (any(found) or (numbers > 0 and not censored))
+
+
+def holds_flags(table: Table, column: str) -> bool:
+    """Whether a column holds only qualifiers, among them one for a non-detect, and some rows go without."""
+    texts, numbers = _wordy(table, column, 30)
+    if numbers or not texts or not all(_FLAG.fullmatch(text) for text in texts):
+        return False
+    if "<" in texts:
+        return True
+    return any(key(text) in ("u", "uj") for text in texts) and (column.startswith("column ") or "J" in texts)
+
+
+def holds_units(table: Table, column: str) -> bool:
+    texts, numbers = _wordy(table, column, 100)
+    return not numbers and any(map(medium_of_unit, texts)) and 2 * sum(bool(known_unit(t)) for t in texts) >= len(texts)
+
+
+def analyte_column(layout: Layout, target: Target) -> str | None:
+    """A column among whose cells is an analyte of the target."""
+    if key(layout.column("value") or "") == "result" and all(each.use != "amount" for each in target.quantities):
+        return None
+    for column in layout.unassigned():
+        names = _wordy(layout.table, column, _MOST_ANALYTES + 1)[0]
+        if len(names) <= _MOST_ANALYTES and any(target.reading(identify(split_unit(name)[0]).name) for name in names):
+            return column
+    return None

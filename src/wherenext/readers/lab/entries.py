@@ -1,0 +1,209 @@
+"""From a long or a wide table to entries: one for each result that it reports, still as text."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from wherenext.core.analytes import identify
+from wherenext.core.arrays import Ints
+from wherenext.core.errors import WherenextError, listed
+from wherenext.core.headings import VALUE, Heading, read_heading, split_unit
+from wherenext.core.measurements import RESULT
+from wherenext.core.names import key
+from wherenext.core.target import Target
+from wherenext.core.units import known_unit, medium_of_unit, shift
+from wherenext.readers.lab.cells import Cells, combinations
+from wherenext.readers.lab.content import analyte_column, holds_flags, holds_results, holds_units
+from wherenext.readers.lab.layout import Layout, NoResults
+from wherenext.readers.tables import Table
+
+LIMITS = ("detection_limit", "reporting_limit", "upper_limit")
+_PARTS = (VALUE, "unit", "qualifier", "detected", "censored", *LIMITS)
+_NEVER_MEASURED = re.compile(r"probability|rank|round|cost|x|y|easting|northing|fid|objectid|index|row|col|unnamed\d+")
+
+Block = dict[str, list[str]]
+"""The columns that hold each part of one analyte's results."""
+
+
+@dataclass
+class Entries:
+    lines: Ints
+    """Each entry's position in the table."""
+    parts: dict[str, Cells]
+    qualifiers: list[Cells]
+    long: bool
+
+    def __getitem__(self, part: str) -> Cells:
+        return self.parts[part]
+
+
+def read_entries(layout: Layout, target: Target) -> Entries:
+    table = layout.table
+    if not layout.roles["analyte"] and not layout.roles["cas"] and (found := analyte_column(layout, target)):
+        layout.roles["analyte"] = [found]
+    named = [column for column in layout.unassigned() if target.reading(identify(heading(column, target).name).name)]
+    long = bool(layout.roles["analyte"] or layout.roles["cas"]) and bool(layout.roles[VALUE] or not named)
+    blocks = {"": _long_block(layout)} if long else _wide_blocks(layout, target)
+    if not blocks:
+        wanted = "a column `result`" if target.names == (RESULT,) else f"a column for {listed(target.names)}"
+        also = ", or a column `result`" if len(target.names) == 1 and target.names != (RESULT,) else ""
+        raise NoResults(
+            f"{table.name} has no results for the target. It needs {wanted}{also}, or columns for analyte and result "
+            f"(name them with --column analyte=NAME --column value=NAME). Its columns: {listed(table.header, 20)}."
+        )
+    read = [_read_block(layout, name, block, target) for name, block in blocks.items()]
+    parts = {part: Cells.stacked([each[part] for each in read]) for part in read[0]}
+    qualifiers = [
+        Cells.stacked([Cells.of(table, next(iter(block["qualifier"][at:]), None)) for block in blocks.values()])
+        for at in range(max(len(block["qualifier"]) for block in blocks.values()))
+    ]
+    return Entries(np.tile(np.arange(len(table.frame)), len(blocks)), parts, qualifiers, long)
+
+
+def heading(column: str, target: Target) -> Heading:
+    """As `read_heading`, but a target such as `water_level > 3` keeps its column's name whole."""
+    name, unit = split_unit(column)
+    for whole in (Heading(column), Heading(name, VALUE, unit)):
+        if target.reading(identify(whole.name).name):
+            return whole
+    return read_heading(column)
+
+
+def _long_block(layout: Layout) -> Block:
+    table, roles = layout.table, layout.roles
+    spare = [column for column in layout.unassigned() if column in table.frame.columns]
+    block = {part: list(roles[part]) for part in _PARTS}
+    if not layout.format.name:
+        block["qualifier"] += [column for column in spare if holds_flags(table, column)]
+        block["unit"] = block["unit"] or [column for column in spare if holds_units(table, column)]
+    if not block[VALUE]:
+        numeric = [column for column in spare if holds_results(table, column)]
+        block[VALUE] = [column for column in numeric if holds_results(table, column, censored=True)] or numeric
+        if len(block[VALUE]) != 1:
+            error = WherenextError if numeric else NoResults
+            raise error(
+                f"{table.name}: it is not clear which column holds the results. Name it with --column value=NAME. "
+                f"{'These could: ' + listed(block[VALUE]) if numeric else 'Its columns: ' + listed(table.header, 20)}."
+            )
+    _check_values_agree(table, block[VALUE])
+    return block
+
+
+def _check_values_agree(table: Table, columns: list[str]) -> None:
+    """Two columns of results, such as a raw and a final one, must not be chosen between silently."""
+    for other in columns[1:]:
+        if {columns[0], other} <= set(table.frame.columns) and split_unit(columns[0])[1] == split_unit(other)[1]:
+            first, second = table.numbers(columns[0]), table.numbers(other)
+            differ = np.abs(first - second) > 0.05 * np.abs(first)
+            if differ.any():
+                raise WherenextError(
+                    f"{table.name}, {table.rows(differ)}: the columns '{columns[0]}' and '{other}' give different "
+                    "results. Choose one with --column value=NAME."
+                )
+
+
+def _wide_blocks(layout: Layout, target: Target) -> dict[str, Block]:
+    """The columns of each analyte. A part with no analyte in its name goes with its neighbour, or with all."""
+    table = layout.table
+    shared = {column: part for part in _PARTS for column in layout.roles[part]}
+    spare = set(layout.unassigned())
+    blocks: dict[str, Block] = defaultdict(lambda: {part: [] for part in _PARTS})
+    loose: list[tuple[int, str, str]] = []
+    owners: dict[int, str] = {}
+    for at, column in enumerate(table.header):
+        if column not in spare and column not in shared:
+            continue
+        name, part, _ = heading(column, target)
+        name, part = ("", shared[column]) if column in shared and not target.reading(name) else (name, part)
+        if part == VALUE and name and not target.reading(identify(name).name) and holds_flags(table, column):
+            name, part = "", "qualifier"
+        if part == VALUE and not name and column == layout.column(VALUE):
+            name = RESULT
+        if not name:
+            loose.append((at, part, column))
+            continue
+        # PFOS-RMK goes with PFOS-VA, but a second column of values is a second result.
+        label = next((each for each in reversed(blocks) if key(each.split("\0")[0]) == key(name)), name)
+        label = f"{name}\0{at}" if part == VALUE and blocks[label][VALUE] else label
+        blocks[label][part].append(column)
+        if part == VALUE:
+            owners[at] = label
+    kept = _measured(layout, target, blocks)
+    owners = {at: label for at, label in owners.items() if label in kept}
+    for at, part, column in loose:
+        alike = [position for position, other, _ in loose if other == part]
+        for label in _owners(at, alike, owners) if part != VALUE and owners else []:
+            kept[label][part].append(column)
+    return kept
+
+
+def _owners(at: int, alike: list[int], owners: dict[int, str]) -> list[str]:
+    before, after = [each for each in owners if each < at], [each for each in owners if each > at]
+    if not any(min(owners) < each < max(owners) for each in alike):
+        return list(owners.values())
+    if min(alike) == min(owners) - 1 and after:
+        return [owners[after[0]]]
+    return [owners[before[-1]]] if before else list(owners.values())
+
+
+def _measured(layout: Layout, target: Target, blocks: dict[str, Block]) -> dict[str, Block]:
+    """The blocks that hold results, or none if the target is answered by none of them."""
+    table = layout.table
+    blocks = {label: block for label, block in blocks.items() if block[VALUE]}
+    named = {label for label in blocks if label != RESULT and target.reading(identify(label.split("\0")[0]).name)}
+    if not named and RESULT not in blocks:
+        return {}
+    if not named and len(target.names) > 1 and RESULT not in target.names:
+        raise WherenextError(
+            f"{table.name} has one column of results, but the target reads {listed(target.names)}. Give a column for "
+            "each, or a column that names the analyte."
+        )
+    plain = RESULT in target.names or not named
+
+    def measured(label: str, block: Block) -> bool:
+        column = block[VALUE][0]
+        if label == RESULT or label in named:
+            return plain or label in named
+        if _NEVER_MEASURED.fullmatch(key(label)) or not holds_results(table, column):
+            return False
+        unit = read_heading(column).unit or table.units.get(column, "")
+        return (
+            not plain or bool(medium_of_unit(unit) or block["qualifier"]) or holds_results(table, column, censored=True)
+        )
+
+    return {label: block for label, block in blocks.items() if measured(label, block)}
+
+
+def _read_block(layout: Layout, label: str, block: Block, target: Target) -> dict[str, Cells]:
+    table = layout.table
+    first = {part: next(iter(block[part]), None) for part in _PARTS}
+    parts = {part: Cells.of(table, first[part]) for part in (VALUE, "detected", "censored", *LIMITS)}
+    parts["unit"] = _units(table, block["unit"], first[VALUE], target)
+    for limit in LIMITS:
+        parts[f"{limit}_unit"] = _units(table, layout.roles.get(f"{limit}_unit", [])[:1], first[limit], target)
+    parts["analyte"] = Cells.same(label.split("\0")[0], len(table.frame)) if label else layout.cells("analyte")
+    parts["cas"] = Cells.same("", len(table.frame)) if label else layout.cells("cas")
+    return parts
+
+
+def _units(table: Table, columns: list[str], of: str | None, target: Target) -> Cells:
+    """The unit in a column of units, or else in the heading or under it. Several columns of units must agree."""
+    headed = (heading(of, target).unit or table.units.get(of, "")) if of else ""
+    stated = [Cells.of(table, column).without_placeholders() for column in columns]
+    if not stated:
+        return Cells.same(headed, len(table.frame))
+    for units in combinations([*stated, Cells.same(headed, len(table.frame))])[1]:
+        given = [unit for unit in units if known_unit(unit)]
+        if any(shift(unit, given[0]) != 0 for unit in given):
+            sources = listed(f"'{column}'" for column in [*columns, *([of] if headed else [])])
+            raise WherenextError(
+                f"{table.name}: the units in {sources} disagree ({' and '.join(given)}). Choose the column of units "
+                "with --column unit=NAME, or go by the heading with --column unit=."
+            )
+
+    def plainest(*units: str) -> str:
+        return max((*units, headed), key=lambda unit: (bool(medium_of_unit(unit)), bool(known_unit(unit)), bool(unit)))
+
+    return Cells.combined(stated, lambda *units: units[0] if len(units) == 1 and units[0] else plainest(*units))

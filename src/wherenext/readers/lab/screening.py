@@ -1,0 +1,76 @@
+"""Rows that are not field samples, and the medium of those that are."""
+
+import re
+
+import numpy as np
+
+from wherenext.core.arrays import Bools
+from wherenext.core.names import folded, key, words
+from wherenext.readers.lab import marks
+from wherenext.readers.lab.cells import Cells
+from wherenext.readers.lab.layout import Layout
+
+_CONTROL_CODES = "fb|eb|tb|mb|lb|rb|ab|frb|lrb|lfb|lfsm|lfm|lfmd|blk|lcs|lcsd|llcs|opr|llopr|ccv|ccb|icv|msd|crm|srm"
+_CONTROL_TYPE = re.compile(
+    rf"\b(?:{_CONTROL_CODES}|ms|bs|bd|sd|lr|sur|surr|is|sc|blanks?|spiked?|surrogate|internal standard|calibration|"
+    r"lab(?:oratory)? (?:control|dup\w*|rep\w*|fortified|standard)|reference (?:material|sample)|rinsate|fortified)\b"
+)
+_ANY_CONTROL = re.compile(r"\b(?:quality control|qc|qa|qaqc)\b")
+_FIELD_DUPLICATE = re.compile(r"\b(?:d|fd|fr|dup\w*|rep|replicate|split)\b")
+_CONTROL_WORDS = (
+    r"(?:field|trip|method|equip\w*|lab\w*|reagent|rinsate|travel|bottle|filter|matrix|instrument)\W*_?(?:blank|spike|blk)"
+    r"|(?:^|[\W_])(?:blank|spike|rinsate)[\W_\d]*$|^blank[\W_]*\d|lab\w* control"
+)
+_CONTROL_NAME = rf"(?:^|[\W_\d])(?:{_CONTROL_CODES})(?:[\W_\d]|$)|[\W_]ms\)?$"
+
+_MEDIA = {
+    "tissue": r"tissue|fish|fillet|filet|whole body|muscle|liver|biota|biological|animal|plant|egg|ta|tp|bi|ba",
+    "sediment": r"sediments?|sed|se|bottom material",
+    "soil": r"soils?|so",
+    "sludge": r"sludge|biosolids?|sl",
+    "solids": r"solids?|s",
+    "air": r"air|vapou?r|gas|aa|gs",
+    "water": r"\w*water|aqueous|aq|liquid|potable|effluent|influent|leachate|w|w[gspwqul]|[gsdw]w|npw|h2o",
+}
+SOLIDS = ("tissue", "sediment", "soil", "sludge", "solids")
+
+
+def controls(layout: Layout, site: Cells, sample: Cells, vouched: Bools) -> Bools:
+    """Which rows are blanks, spikes and the like. `vouched` marks those whose site is known to be a real one."""
+    typed = [Cells.of(layout.table, column) for column in layout.roles["sample_type"]]
+    control, duplicate, routine = np.zeros((3, len(site)), bool)
+    for types in typed:
+        spelt = types.changed(lambda text: " ".join(words(text)))
+        duplicate |= spelt.each(_FIELD_DUPLICATE.search)
+        control |= spelt.each(_CONTROL_TYPE.search) | (spelt.each(_ANY_CONTROL.search) & ~duplicate)
+        routine |= spelt.matching(r"routine|regular|normal|^(?:n|r|fs|field sample)$")
+    duplicate |= sample.matching(r"dup")
+    control |= layout.cells("is_qc").each(lambda text: text.lower() in marks.YES) & ~duplicate
+    control |= layout.cells("medium").matching(r"^(?:wq|oaq|qc)$|blank|quality control")
+    control |= sample.matching(_CONTROL_WORDS) & ~(vouched & site.matching(_CONTROL_WORDS))
+    control |= site.matching(_CONTROL_WORDS) & ~vouched
+    if layout.format.sample_parts:
+        return control
+    coded = site.matching(_CONTROL_NAME) & ~vouched
+    suspect = sample.matching(_CONTROL_NAME)
+    if suspect.any():
+        rest = Cells.combined([site[suspect], sample[suspect]], lambda place, name: name.replace(place, "-"))
+        coded[suspect] |= rest.matching(_CONTROL_NAME)
+    # Where most names have such letters, they are a naming scheme, such as EB for East Branch.
+    named = len(site[coded].distinct()) > 3 and 2 * coded.sum() > len(coded)
+    return np.asarray(control | (coded & ~routine & (not named)))
+
+
+def medium_named(text: str) -> str:
+    """One of the known media, or "".
+
+    >>> medium_named("Groundwater"), medium_named("Fish Tissue"), medium_named("WG"), medium_named("Other")
+    ('water', 'tissue', 'water', '')
+    """
+    spelt = " ".join(words(folded(text)))
+    if re.search(r"\bpore ?water\b", spelt):
+        return "water"
+    for medium, pattern in _MEDIA.items():
+        if any(len(found) > 3 or found in (key(text), "air") for found in re.findall(rf"\b(?:{pattern})\b", spelt)):
+            return medium
+    return ""
