@@ -100,6 +100,8 @@ class Strategy(ABC):
     """
 
     shortlist_size: ClassVar[int] = 2000
+    scored_in_full: int | None = None
+    """For a strategy that scores slowly: how many sites pass its `screen`, in place of 20,000."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -131,6 +133,10 @@ class Strategy(ABC):
 
     def relevance(self, sites: Sites) -> tuple[list[str], Floats, Floats] | None:
         """Concepts' names, then each one's relevance at each site (sites by concepts), then its standard deviation."""
+        return None
+
+    def saliency(self, site: Sites) -> Floats | None:
+        """For one site, a north-up picture of how much each pixel around it sways its prediction."""
         return None
 
     def checkpoint(self) -> bytes | None:
