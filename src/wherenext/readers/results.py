@@ -1,6 +1,7 @@
 """Files of results, from `site_id, result` to a laboratory's workbook."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,16 @@ from wherenext.core.errors import WherenextError, listed
 from wherenext.core.headings import VALUE, read_heading
 from wherenext.core.names import key
 from wherenext.core.target import Target
-from wherenext.readers.lab.account import USED, Account
+from wherenext.readers.lab.account import Account
 from wherenext.readers.lab.content import holds_results
 from wherenext.readers.lab.ids import Known, matched, read_ids
-from wherenext.readers.lab.layout import NoResults, lay_out, signature, usual_roles
-from wherenext.readers.lab.options import ANY_FILE, Answers, ReadOptions
+from wherenext.readers.lab.layout import lay_out, signature, usual_roles
+from wherenext.readers.lab.options import Answers, ReadOptions
 from wherenext.readers.lab.places import read_sites_of
-from wherenext.readers.lab.reading import Reading, read_table_of_results
-from wherenext.readers.lab.reshape import reshaped
+from wherenext.readers.lab.reading import Reading
+from wherenext.readers.lab.sheets import read_sheets
 from wherenext.readers.places import read_place_tables
-from wherenext.readers.tables import Source, Table, is_sheet
+from wherenext.readers.tables import Source, Table
 
 __all__ = ["ReadOptions", "ResultFile", "read_results", "result_columns"]
 
@@ -47,78 +48,35 @@ def read_results(
     """Read the results in a file. `known` says which ids are the campaign's sites, if there is a campaign."""
     options = options or ReadOptions()
     tables = read_place_tables(source)
-    file_name = Path(str(source)).name if isinstance(source, str | Path) else "the table"
-    readings = _chosen(file_name, tables, target, known, options)
-    name = readings[0].layout.table.name if len(readings) == 1 else file_name
+    name = Path(source).name if isinstance(source, str | PathLike) else "the table"
+    readings = read_sheets(name, tables, target, known, options)
+    name = readings[0].layout.table.name if len(readings) == 1 else name
     sheets = [reading.layout.table.sheet for reading in readings]
     others = [table for table in tables if table.sheet not in sheets]
     places, notes = _places(readings, others, target, known, options)
     notes = [note for reading in readings for note in reading.notes] + notes
-    if missing := [each for each in target.names if not any(each in reading.answered for reading in readings)]:
-        if len(missing) < len(target.names):
-            notes.append(f"There is no result for {listed(missing)}. A site that the rest leave open is inconclusive.")
+    missing = [each for each in target.names if not any(each in reading.answered for reading in readings)]
+    if 0 < len(missing) < len(target.names):
+        notes.append(f"There is no result for {listed(missing)}. A site that the rest leave open is inconclusive.")
     if others:
-        notes.append(f"Sheets with no results read: {listed(repr(table.sheet) for table in others)}.")
-    frames, lines, numbers = [], [], []
-    for reading in readings:
-        line, rows = pd.factorize(reading.layout.table.frame.index)
-        frames.append(reading.measurements.set_axis(reading.measurements.index + sum(map(len, lines))))
-        lines.append(line[reading.lines] + sum(map(len, numbers)))
-        numbers.append(rows.to_numpy())
-    fates = np.concatenate([reading.fates for reading in readings])
-    account = Account(name, np.concatenate(lines), fates, np.concatenate(numbers), tuple(dict.fromkeys(notes)))
-    layouts = [signature(table, target) for table in tables if table.sheet in sheets]
-    measurements = frames[0] if len(frames) == 1 else pd.concat(frames)
+        notes.append(f"No results were taken from {listed(repr(table.sheet) for table in others)}.")
+    measurements, account = _together(name, readings)
+    remembered = options.remembering([signature(table, target) for table in tables if table.sheet in sheets])
     named = any(reading.named for reading in readings)
-    return ResultFile(name, measurements, places, named, account, options.remembering(layouts))
+    return ResultFile(name, measurements, places, named, account.noting(*dict.fromkeys(notes)), remembered)
 
 
-def _chosen(name: str, tables: list[Table], target: Target, known: Known | None, options: ReadOptions) -> list[Reading]:
-    """The tables to take results from: the one that is named, or the only one that fits."""
-    named = [
-        table
-        for table in tables
-        if options.sheet in (None, ANY_FILE) or not table.sheet or is_sheet(table.sheet, options.sheet or "")
-    ]
-    if not named:
-        sheets = listed((repr(table.sheet) for table in tables), 20)
-        raise WherenextError(f"{name} has no table on a sheet named '{options.sheet}'. Its sheets: {sheets}.")
-    found: dict[int, Reading | WherenextError] = {}
-    unfit = []
-    for at, table in enumerate(named):
-        try:
-            layout = lay_out(table, target, options.recalling(signature(table, target)))
-            layout = reshaped(layout, [other for other in tables if other is not table][:20], target, known)
-            found[at] = read_table_of_results(layout, target, known)
-        except NoResults as error:
-            unfit.append(str(error))
-        except WherenextError as error:
-            found[at] = error
-    if not found:
-        telling = [text for text in unfit if "has no results for" not in text and "which site" not in text] or unfit
-        raise WherenextError("\n".join(telling[:3]))
-    sheet = options.sheet or options.remembered.get(ANY_FILE, Answers()).sheet or ""
-    found = {
-        at: each for at, each in found.items() if sheet != ANY_FILE and sheet and is_sheet(named[at].sheet, sheet)
-    } or found
-    found = {at: each for at, each in found.items() if not isinstance(each, Reading) or _is_useful(each)} or dict(
-        [next(iter(found.items()))]
-    )
-    readings = [each for each in found.values() if isinstance(each, Reading)]
-    answered = [name for reading in readings for name in reading.answered]
-    if len(found) > 1 and sheet != ANY_FILE and (len(readings) < len(found) or len(set(answered)) < len(answered)):
-        raise WherenextError(
-            f"{name} has results for the target on several sheets: {listed((repr(named[at].sheet) for at in found), 20)}. "
-            "Choose one with --sheet (in Python, sheet=), or take them all with --sheet '*'."
-        )
-    for each in found.values():
-        if not isinstance(each, Reading):
-            raise each
-    return readings
-
-
-def _is_useful(reading: Reading) -> bool:
-    return bool((reading.fates == USED).any()) and (reading.recognised or not reading.named)
+def _together(name: str, readings: list[Reading]) -> tuple[pd.DataFrame, Account]:
+    frames, lines, numbers = [], [], []
+    entries = rows = 0
+    for reading in readings:
+        line, row_numbers = pd.factorize(reading.layout.table.frame.index)
+        frames.append(reading.measurements.set_axis(reading.measurements.index + entries))
+        lines.append(line[reading.lines] + rows)
+        numbers.append(row_numbers.to_numpy())
+        entries, rows = entries + len(reading.lines), rows + len(row_numbers)
+    fates = np.concatenate([reading.fates for reading in readings])
+    return pd.concat(frames), Account(name, np.concatenate(lines), fates, np.concatenate(numbers))
 
 
 def _places(
@@ -132,7 +90,8 @@ def _places(
             layout.roles["site"] = [table.column(readings[0].layout.column("site") or "") or "", *layout.roles["site"]]
             site = read_ids(layout, None)[0]
             sources += [(layout, matched(site, known)[0])] if site else []
-    frames, notes = [], []
+    frames: list[pd.DataFrame] = []
+    notes = []
     for layout, site in sources:
         if len(frames) >= len(readings) and pd.concat(frames)["lon"].notna().all() and not options.concepts:
             break

@@ -42,7 +42,8 @@ class Comparison:
 
     def judge(self, samples: Samples) -> Verdict:
         sign = 1 if self.upward else -1
-        low, high = np.zeros((2, len(samples)))
+        low: Floats = np.zeros(len(samples))
+        high = low
         low_open, high_open = np.zeros((2, len(samples)), bool)
         for weight, quantity in self.terms:
             amounts = samples.amounts(quantity, weight * sign > 0)

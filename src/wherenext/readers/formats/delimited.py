@@ -124,7 +124,7 @@ def _body(name: str, stream: IO[bytes], encoding: str, separator: str, names: li
 def _cells(name: str, number: int, line: str, separator: str, names: list[str]) -> list[str | None]:
     if line.count('"') % 2 and "\n" in line.strip():
         raise _open_quotation(name, number)
-    cells = next(_split(line, separator), [])
+    cells: list[str] = next(_split(line, separator), [])
     if line.startswith("#"):
         return [None] * len(names)
     if any(cell.strip() for cell in cells[len(names) :]):

@@ -30,7 +30,7 @@ def read_parts(path: Path, wanted: Callable[[str], bool]) -> Parts:
         raise WherenextError(f"{path} is a folder. Name the file in it that holds the table.")
     try:
         _check_size(path.name, path.stat().st_size)
-        yield from _parts(path.name, partial(path.open, "rb"), wanted, packed=False)
+        yield from _parts(path.name, lambda: path.open("rb"), wanted, packed=False)
     except FileNotFoundError:
         raise WherenextError(f"There is no file {path}. Check the name and the folder.") from None
     except PermissionError:

@@ -44,8 +44,8 @@ def read_amounts(layout: Layout, entries: Entries) -> Amounts:
     def has(bits: int) -> Bools:
         return np.asarray(found & bits != 0)
 
-    # A zero beside a non-detect is no limit.
-    number = np.where(has(marks.NON_DETECT | marks.TRACE) & (number == 0), np.nan, number)
+    # Zero, or a code such as -88, beside a non-detect is no limit.
+    number = np.where(has(marks.NON_DETECT | marks.TRACE) & (number <= 0), np.nan, number)
     bare = np.isnan(number)
     limits = {limit: _limit(layout, entries, limit, unit) for limit in LIMITS}
     detection, reporting, _ = (limits[limit].in_own_unit for limit in LIMITS)

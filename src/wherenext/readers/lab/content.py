@@ -18,6 +18,7 @@ from wherenext.readers.tables import Table
 _MOST_ANALYTES = 5000
 _FLAG = re.compile(r"(?:(?:[ujbhedkirq]{1,3}|nd|cn|n)\b|[<>=*+,; ])+", re.IGNORECASE)
 _PLAIN_NUMBER = r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?"
+_DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{4}))(?:[ T].*)?"
 
 
 def _wordy(table: Table, column: str, most: int) -> tuple[list[str], int]:
@@ -28,13 +29,15 @@ def _wordy(table: Table, column: str, most: int) -> tuple[list[str], int]:
     if cells.dtype.kind in "biuf" or (isinstance(cells.dtype, pd.StringDtype) and plain_numbers(cells) is not None):
         return [], 1
     texts = Cells.of(table, column).without_placeholders().texts
-    numeric = texts.str.fullmatch(_PLAIN_NUMBER)
+    numeric = texts.str.fullmatch(_PLAIN_NUMBER) & ~texts.str.fullmatch(_DATE)
     return texts[~numeric & (texts != "")].head(most).tolist(), int(numeric.sum())
 
 
 def holds_results(table: Table, column: str, censored: bool = False) -> bool:
     """Whether a column holds mostly numbers and non-detects; with `censored`, whether it has a non-detect too."""
     texts, numbers = _wordy(table, column, 200)
+    if texts and re.fullmatch(_DATE, texts[0]):
+        return False
     cells = [marks.read_cell(text, {}) for text in texts]
     # A lone letter, or a word such as "negative", is as likely to be a class as a result.
     found = [
@@ -47,18 +50,40 @@ def holds_results(table: Table, column: str, censored: bool = False) -> bool:
 
 
 def holds_flags(table: Table, column: str) -> bool:
-    """Whether a column holds only qualifiers, among them one for a non-detect, and some rows go without."""
+    """Whether a column holds only qualifiers, among them one that can only mean a non-detect."""
     texts, numbers = _wordy(table, column, 30)
-    if numbers or not texts or not all(_FLAG.fullmatch(text) for text in texts):
+    if numbers or not all(_FLAG.fullmatch(text) or marks.phrase(text) or key(text) == "detection" for text in texts):
         return False
-    if "<" in texts:
+    if any(marks.phrase(text) & marks.NON_DETECT and re.search("<|detect", text.lower()) for text in texts):
         return True
-    return any(key(text) in ("u", "uj") for text in texts) and (column.startswith("column ") or "J" in texts)
+    # U may be urban, and ND North Dakota.
+    codes = {text.lower() for text in texts}
+    return bool(codes & {"u", "uj", "nd"}) and (column.startswith("column ") or bool(codes & {"j", "uj", "="}))
 
 
 def holds_units(table: Table, column: str) -> bool:
     texts, numbers = _wordy(table, column, 100)
     return not numbers and any(map(medium_of_unit, texts)) and 2 * sum(bool(known_unit(t)) for t in texts) >= len(texts)
+
+
+def date_column(layout: Layout) -> str | None:
+    """The one column of dates, unless its name says that they are of something other than sampling."""
+    found = [
+        column
+        for column in layout.unassigned()
+        if not re.search("anal|prep|extract|receiv|report|updat|modif|drill|install|built|end", key(column))
+        and (texts := _wordy(layout.table, column, 20)[0])
+        and all(re.fullmatch(_DATE, text) for text in texts)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def unit_in_title(table: Table) -> str:
+    """The unit of concentration that the rows above the header give, if they give just one."""
+    title = " ".join(cell for row in table.above for cell in row)[:5000]
+    found = re.findall(r"(?:\b(?:in|units?|results)\W{1,3}|[(\[])(\w+/\w+|pp[tbm])\b", title, re.IGNORECASE)
+    units = {known_unit(unit): unit for unit in found if medium_of_unit(unit) or "/" not in unit}
+    return next(iter(units.values())) if len(units) == 1 else ""
 
 
 def analyte_column(layout: Layout, target: Target) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wherenext.core.analytes import identify
+from wherenext.core.analytes import identify, is_built_in
 from wherenext.core.arrays import Ints
 from wherenext.core.errors import WherenextError, listed
 from wherenext.core.headings import VALUE, Heading, read_heading, split_unit
@@ -15,8 +15,8 @@ from wherenext.core.names import key
 from wherenext.core.target import Target
 from wherenext.core.units import known_unit, medium_of_unit, shift
 from wherenext.readers.lab.cells import Cells, combinations
-from wherenext.readers.lab.content import analyte_column, holds_flags, holds_results, holds_units
-from wherenext.readers.lab.layout import Layout, NoResults
+from wherenext.readers.lab.content import analyte_column, holds_flags, holds_results, holds_units, unit_in_title
+from wherenext.readers.lab.layout import Layout, NotResults
 from wherenext.readers.tables import Table
 
 LIMITS = ("detection_limit", "reporting_limit", "upper_limit")
@@ -49,7 +49,7 @@ def read_entries(layout: Layout, target: Target) -> Entries:
     if not blocks:
         wanted = "a column `result`" if target.names == (RESULT,) else f"a column for {listed(target.names)}"
         also = ", or a column `result`" if len(target.names) == 1 and target.names != (RESULT,) else ""
-        raise NoResults(
+        raise NotResults(
             f"{table.name} has no results for the target. It needs {wanted}{also}, or columns for analyte and result "
             f"(name them with --column analyte=NAME --column value=NAME). Its columns: {listed(table.header, 20)}."
         )
@@ -79,15 +79,19 @@ def _long_block(layout: Layout) -> Block:
         block["qualifier"] += [column for column in spare if holds_flags(table, column)]
         block["unit"] = block["unit"] or [column for column in spare if holds_units(table, column)]
     if not block[VALUE]:
-        numeric = [column for column in spare if holds_results(table, column)]
+        numeric = [column for column in spare if column not in block["qualifier"] and holds_results(table, column)]
         block[VALUE] = [column for column in numeric if holds_results(table, column, censored=True)] or numeric
         if len(block[VALUE]) != 1:
-            error = WherenextError if numeric else NoResults
+            error = WherenextError if numeric else NotResults
             raise error(
                 f"{table.name}: it is not clear which column holds the results. Name it with --column value=NAME. "
                 f"{'These could: ' + listed(block[VALUE]) if numeric else 'Its columns: ' + listed(table.header, 20)}."
             )
     _check_values_agree(table, block[VALUE])
+    if not layout.format.name:
+        # The same results as text may have the signs that a column of numbers has lost.
+        worded = [*block[VALUE][1:], *(column for column in spare if "result" in key(column))]
+        block["qualifier"] += [column for column in worded if holds_results(table, column, censored=True)]
     return block
 
 
@@ -117,7 +121,8 @@ def _wide_blocks(layout: Layout, target: Target) -> dict[str, Block]:
             continue
         name, part, _ = heading(column, target)
         name, part = ("", shared[column]) if column in shared and not target.reading(name) else (name, part)
-        if part == VALUE and name and not target.reading(identify(name).name) and holds_flags(table, column):
+        other = part == VALUE and name and not target.reading(identify(name).name)
+        if other and holds_flags(table, column) and not is_built_in(identify(name).name):
             name, part = "", "qualifier"
         if part == VALUE and not name and column == layout.column(VALUE):
             name = RESULT
@@ -180,7 +185,12 @@ def _read_block(layout: Layout, label: str, block: Block, target: Target) -> dic
     table = layout.table
     first = {part: next(iter(block[part]), None) for part in _PARTS}
     parts = {part: Cells.of(table, first[part]) for part in (VALUE, "detected", "censored", *LIMITS)}
+    for column in block[VALUE][1:]:
+        if split_unit(column)[1] == split_unit(block[VALUE][0])[1]:
+            parts[VALUE] = parts[VALUE].where(parts[VALUE].filled(), Cells.of(table, column))
     parts["unit"] = _units(table, block["unit"], first[VALUE], target)
+    if not parts["unit"].filled().any() and label != RESULT:
+        parts["unit"] = Cells.same(unit_in_title(table), len(table.frame))
     for limit in LIMITS:
         parts[f"{limit}_unit"] = _units(table, layout.roles.get(f"{limit}_unit", [])[:1], first[limit], target)
     parts["analyte"] = Cells.same(label.split("\0")[0], len(table.frame)) if label else layout.cells("analyte")

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from wherenext.core.arrays import Bools, Floats, Ints
 from wherenext.core.errors import WherenextError, listed
+from wherenext.core.measurements import groups
 from wherenext.core.names import folded, key
 from wherenext.core.target import Target
+from wherenext.core.target.rules import comparisons
 from wherenext.core.target.samples import Quantity, check_comparable
 from wherenext.core.units import known_unit, medium_of_unit, shift, split_form, with_form
 from wherenext.readers.lab.cells import Cells, combinations
@@ -47,74 +50,85 @@ class Fit:
     notes: list[str]
 
 
+class _Case(NamedTuple):
+    """What many entries share."""
+
+    reads: list[Quantity]
+    unit: str
+    medium: str
+    wordy: bool
+
+
 def fit_to_target(
     layout: Layout, target: Target, analytes: Analytes, unit: Cells, value: Floats, lines: Ints, usable: Bools
 ) -> Fit:
     """`usable` marks the entries that would bear on the target."""
-    table, options = layout.table, layout.options
-    notes = []
-    if options.unit:
-        if not known_unit(options.unit) and all(shift(options.unit, each.unit) is None for each in target.quantities):
-            raise WherenextError(f"--unit {options.unit} is not a known unit. Give one such as ng/L, µg/L or mg/kg.")
-        declared = unit.changed(lambda text: _declared(text, options.unit or "", known_too=False))
-        asked = unit.changed(lambda text: _declared(text, options.unit or "", known_too=True))
-        needed = usable & analytes.where(lambda each: bool(each.unit) and known_unit(each.unit) is not None)
-        settled = declared.where(~needed, asked)
-        if (settled[usable].array() != unit[usable].array()).any():
-            notes.append(f"Results with no known unit are taken as {options.unit}.")
-        unit = settled
-    elif any(quantity.unit for quantity in target.quantities):
-        unit = unit.changed(lambda text: "" if text.startswith("as ") else text)
+    table, chosen = layout.table, layout.options.medium
+    unit, notes = _with_declared_unit(layout, target, analytes, unit, usable)
     written = layout.cells("medium").without_placeholders()[lines]
-    wordy = Cells(np.isnan(value).astype(np.int8), Cells.stacked([Cells.same("", 1), Cells.same("yes", 1)]).texts)
-    kinds = Cells(analytes.kind, analytes.name.texts.index.astype(str).to_series(index=analytes.name.texts.index))
-    combination, rows = combinations([kinds, unit, written, wordy])
-    in_use = np.bincount(combination[usable], minlength=len(rows)) > 0
-    other = np.array([_is_other(analytes.reads[int(kind)], *row, options.medium) for kind, *row, _ in rows], bool)
-    bearing = [(code, *rows[code]) for code in np.flatnonzero(in_use & ~other)]
-    if in_use.any() and not bearing:
-        found = dict.fromkeys(f"{rows[code][2]} {rows[code][1]}".strip() for code in np.flatnonzero(in_use))
-        wanted = " ".join(filter(None, [options.medium, target.quantities[0].unit]))
+    case, first = groups([analytes.kind, unit.codes, written.codes, np.isnan(value)])
+    reads = [analytes.reads[kind] for kind in analytes.kind[first]]
+    cases = list(map(_Case, reads, unit[first].array(), written[first].array(), np.isnan(value[first])))
+    other = np.array([_is_other(each, chosen) for each in cases], np.bool_)
+    in_use = np.flatnonzero(np.bincount(case[usable], minlength=len(cases)))
+    bearing = {at: cases[at] for at in in_use if not other[at]}
+    if len(in_use) and not bearing:
+        found = dict.fromkeys(f"{cases[at].medium} {cases[at].unit}".strip() for at in in_use)
+        wanted = " ".join(filter(None, [chosen, target.quantities[0].unit]))
         raise NoResults(
             f"{table.name} has results in {listed(found)}, which cannot be turned into {wanted}. Water, solids, and "
             "dry and wet weight are never converted into each other. Check the target's unit, --medium and the file."
         )
-    _check_one_medium(layout, {medium_named(row[3]) or folded(row[3]) or medium_of_unit(row[2]) for row in bearing})
+    _check_one_medium(layout, list(bearing.values()))
     units: dict[Quantity, dict[str, None]] = {}
-    for code, kind, spelt, _, no_number in bearing:
-        for quantity in analytes.reads[int(kind)]:
-            problem = quantity.conversion(spelt, False, bool(no_number))
-            if isinstance(problem, str):
-                at = np.isin(np.arange(len(table.frame)), lines[usable & (combination == code)])
+    for at, each in bearing.items():
+        for quantity in each.reads:
+            if isinstance(problem := quantity.conversion(each.unit, False, each.wordy), str):
+                rows = table.rows(np.isin(np.arange(len(table.frame)), lines[usable & (case == at)]))
                 raise WherenextError(
-                    f"{table.name}, {table.rows(at)}: the target is in {quantity.unit}, but {quantity.name} {problem}. "
-                    f"Say which unit it is in with --unit (in Python, unit=), as in --unit '{quantity.unit}'."
+                    f"{table.name}, {rows}: the target is in {quantity.unit}, but {quantity.name} {problem}. Say "
+                    f'which unit it is in with --unit (in Python, unit=), as in --unit "{quantity.unit}".'
                 )
-            if spelt and not no_number and quantity.use == "amount":
-                units.setdefault(quantity, {})[spelt] = None
+            if each.unit and not each.wordy and quantity.use == "amount":
+                units.setdefault(quantity, {})[each.unit] = None
     for quantity, spellings in units.items():
         check_comparable(quantity, list(spellings))
-        if not quantity.unit:
-            notes.append(
-                f"The target has no unit, so {quantity.name} is compared in the file's: {next(iter(spellings))}."
-            )
-    return Fit(unit, written.changed(medium_named), other[combination], notes)
+    for terms in (comparison.quantities for comparison in comparisons(target.rule)):
+        if not terms[0].unit and (spelt := [each for term in terms for each in units.get(term, ())]):
+            check_comparable(terms[0], spelt)
+            names = listed(term.name for term in terms)
+            notes.append(f"The target gives no unit for {names}, so the file's is used: {spelt[0]}.")
+    return Fit(unit, written.changed(medium_named), other[case], notes)
 
 
-def _declared(stated: str, declared: str, known_too: bool) -> str:
-    """The declared unit stands in for a missing one, and with `known_too` for an unknown one. It never overrules."""
-    if not stated or stated.startswith("as "):
-        return with_form(declared, stated.removeprefix("as "))
-    if not known_too:
-        return stated
-    return (
-        with_form(stated, split_form(declared)[1]) if known_unit(stated) else with_form(declared, split_form(stated)[1])
-    )
+def _with_declared_unit(
+    layout: Layout, target: Target, analytes: Analytes, unit: Cells, usable: Bools
+) -> tuple[Cells, list[str]]:
+    """A declared unit stands in for a missing one, or an unknown one that the target needs. It never overrules."""
+    declared = layout.options.unit
+    if not declared:
+        return unit.changed(lambda text: "" if text.startswith("as ") else text), []
+    if not known_unit(declared) and all(shift(declared, each.unit) is None for each in target.quantities):
+        raise WherenextError(f"--unit {declared} is not a known unit. Give one such as ng/L, µg/L or mg/kg.")
+
+    def if_missing(stated: str) -> str:
+        base, form = split_form(f"x {stated}")
+        return stated if base.strip() != "x" else with_form(split_form(declared)[0], form)
+
+    def if_unknown(stated: str) -> str:
+        base, form = split_form(if_missing(stated))
+        return with_form(base if known_unit(base) else split_form(declared)[0], form or split_form(declared)[1])
+
+    needed = usable & analytes.where(lambda each: known_unit(each.unit) is not None)
+    settled = unit.changed(if_missing).where(~needed, unit.changed(if_unknown))
+    changed = any(before != after for before, after in combinations([unit[usable], settled[usable]])[1])
+    return settled, [f"Results with no known unit are taken as {declared}."] * changed
 
 
-def _is_other(reads: list[Quantity], unit: str, written: str, chosen: str | None) -> bool:
+def _is_other(case: _Case, chosen: str | None) -> bool:
     """Whether an entry is of another medium than the one that the user chose, or that the target's unit implies."""
-    medium = medium_named(written) or ("" if written else medium_of_unit(unit))
+    reads, unit, written, _ = case
+    medium = medium_named(written) or medium_of_unit(unit)
     if chosen and (written or medium) and key(chosen) != key(written):
         if not _alike(medium_named(chosen) or chosen, medium):
             return True
@@ -130,10 +144,11 @@ def _alike(one: str, other: str) -> bool:
     return one == other or ("solids" in (one, other) and {one, other} <= set(SOLIDS))
 
 
-def _check_one_medium(layout: Layout, media: set[str]) -> None:
+def _check_one_medium(layout: Layout, cases: list[_Case]) -> None:
+    media = {medium_named(case.medium) or medium_of_unit(case.unit) or folded(case.medium) for case in cases}
     media = media - {""} - ({"solids"} if len(media & set(SOLIDS)) > 1 else set())
     if len(media) > 1:
         raise WherenextError(
             f"{layout.table.name} has results for the target in {listed(sorted(media))}, which one threshold cannot "
-            f"judge. Choose with --medium (in Python, medium=), as in --medium '{max(media)}'."
+            f"judge. Choose with --medium (in Python, medium=), as in --medium {max(media)}."
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ _LOOKED_AT = 20_000
 
 
 def matched(ids: Cells, known: Known | None) -> tuple[Cells, Bools]:
-    """Ids as the campaign spells them, and which rows have one. Case, and a mark for a duplicate, make no difference."""
+    """Ids as the campaign spells them, and which rows have one. Case, or a duplicate's mark, makes no difference."""
     texts = ids.texts
     plain = texts.str.replace(_DUPLICATE, "", regex=True)
     if known is None:
@@ -55,20 +55,25 @@ def read_ids(layout: Layout, known: Known | None) -> tuple[Cells | None, Cells]:
         site = _composite(layout, known) or site
     if site and not site.filled().all():
         site = site.where(site.filled(), sample)
-    if crosswalk:
-        spare = [*layout.roles["sample"], *layout.roles["site"], *layout.unassigned()]
-        by_case = {bottle.lower(): place for bottle, place in crosswalk.items()}
-        looked_up = [
-            (name, Cells.of(table, name).changed(lambda text: by_case.get(text.lower(), ""))) for name in spare
-        ]
-        # Small whole numbers are in many columns, so a column that is named for ids comes first.
-        name, mapped = max(looked_up, key=lambda each: (each[1].filled().any(), bool(usual_roles(each[0])), each[1].filled().sum()), default=("", None))  # fmt: skip
-        if mapped and mapped.filled().any():
-            bottles = Cells.of(table, name)
-            site = mapped.where(mapped.filled(), site or bottles)
-            sample = sample.where(sample.filled() | ~mapped.filled(), bottles)
-            layout.roles["sample"].append(name)
+    if crosswalk and (found := _looked_up(layout)):
+        bottles, mapped = found
+        site = mapped.where(mapped.filled(), site or bottles)
+        sample = sample.where(sample.filled() | ~mapped.filled(), bottles)
     return site, sample
+
+
+def _looked_up(layout: Layout) -> tuple[Cells, Cells] | None:
+    """The column with the most of the crosswalk's ids, and the site of each."""
+    sites = {bottle.lower(): site for bottle, site in layout.options.ids.items()}
+    # Small whole numbers are in many columns, so the columns that are named for ids come first.
+    for columns in ([*layout.roles["sample"], *layout.roles["site"]], layout.unassigned()):
+        bottles = {column: Cells.of(layout.table, column) for column in columns}
+        mapped = {column: cells.changed(lambda text: sites.get(text.lower(), "")) for column, cells in bottles.items()}
+        best = max(mapped, key=lambda column: int(mapped[column].filled().sum()), default=None)
+        if best and mapped[best].filled().any():
+            layout.roles["sample"].append(best)
+            return bottles[best], mapped[best]
+    return None
 
 
 def _site_column(layout: Layout, known: Known | None) -> str | None:
@@ -112,11 +117,11 @@ def _holding_ids(table: Table, columns: list[str], known: Known, by_chance: bool
     if not ranked:
         return []
     best, best_hits = found[ranked[0]]
-    rivals = [
-        column for column in ranked[1:]
-        if 2 * found[column][1].sum() > best_hits.sum() and ((found[column][0] != best) & found[column][1] & best_hits).any()
-    ]  # fmt: skip
-    return [ranked[0], *rivals]
+
+    def contradicts(sites: Any, hits: Bools) -> bool:
+        return bool(2 * hits.sum() > best_hits.sum() and ((sites != best) & hits & best_hits).any())
+
+    return [ranked[0], *(column for column in ranked[1:] if contradicts(*found[column]))]
 
 
 def _joined(table: Table, names: list[str], mark: str) -> Cells:

@@ -21,6 +21,10 @@ class NoResults(WherenextError):
     """This table holds nothing for the target, though another in the same file may."""
 
 
+class NotResults(NoResults):
+    """This is not a table of results at all."""
+
+
 @dataclass(frozen=True)
 class Format:
     """A published format. formats.toml explains the fields."""
@@ -84,8 +88,8 @@ def lay_out(table: Table, target: Target, options: ReadOptions) -> Layout:
             raise WherenextError(
                 f"--column takes ROLE=NAME, and '{role}' is not a role. The roles: {listed(roles, 30)}."
             )
-        column = name if name in table.header else by_key.get(key(name))
-        if name and column is None:
+        column = name if name in table.header else by_key.get(key(name), "")
+        if name and not column:
             raise NoResults(f"{table.name} has no column '{name}'. Its columns: {listed(table.header, 30)}.")
         roles = {other: [each for each in columns if each != column] for other, columns in roles.items()}
         roles[role] = [column] if column else []

@@ -34,9 +34,10 @@ _PHRASES = [
      r"between inst detect and quant limit", TRACE),
     (r"present|presence|detect(?:ed)?|positive|pos|found", PRESENT),
     (r">=? ?(?:u?ql|u?loq|range)?|gt|greater than|tntc|too numerous to count|over ?range|"
-     r"(?:present )?(?:above|exceeds) (?:the )?(?:upper )?(?:quanti(?:fic|t)ation|operating|calibration|range).*", ABOVE),
+     r"(?:present )?above (?:the )?(?:upper )?(?:quanti(?:fic|t)ation|operating|range).*", ABOVE),
     (r"#{2,}|\*{2,}|#(?:value|ref|div 0|num)!|rej(?:ect(?:ed)?)?|void(?:ed)?|invalid(?:ated)?|fail(?:ed|ure)?|"
-     r"(?:analysis|qc|lab) (?:failed|failure|error)|failed (?:analysis|qc)|cancell?ed|(?:sample |bottle )?(?:lost|broken)|"
+     r"(?:analysis|qc|lab) (?:failed|failure|error)|failed (?:analysis|qc)|cancell?ed|"
+     r"(?:sample |bottle )?(?:lost|broken|rejected|voided)|"
      r"err(?:or)?|nq|not quantified|unusable|do not (?:use|report)|dnr|systematic contamination|"
      r"insufficient(?: sample| volume)?", REJECTED),
     (r"n ?[asrtm]|not (?:sampled|analy[sz]ed|reported|tested|measured|available|applicable|collected)|"
@@ -103,6 +104,8 @@ def read_qualifier(text: str, codes: Mapping[str, str]) -> int:
     >>> read_qualifier("U *+ cn", {}) == read_qualifier("Not Detected", {}) == NON_DETECT
     True
     """
+    if text.lower() in codes:
+        return _NAMED[codes[text.lower()]]
     if (marks := phrase(text)) or len(text) > 300:
         return marks & ~NOTHING
     pieces = re.split(r"[,;|]|\s-\s", text)

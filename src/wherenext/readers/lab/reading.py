@@ -19,10 +19,11 @@ from wherenext.readers.formats.dates import UNSETTLED, date_order, read_date, re
 from wherenext.readers.lab import account, marks
 from wherenext.readers.lab.amounts import EMPTY, STATES, Amounts, read_amounts
 from wherenext.readers.lab.cells import Cells, combinations
+from wherenext.readers.lab.content import date_column
 from wherenext.readers.lab.entries import Entries, read_entries
 from wherenext.readers.lab.fit import Analytes, fit_to_target
 from wherenext.readers.lab.ids import Known, matched, read_ids
-from wherenext.readers.lab.layout import Layout, NoResults
+from wherenext.readers.lab.layout import Layout, NoResults, NotResults
 from wherenext.readers.lab.places import row_positions
 from wherenext.readers.lab.screening import controls
 
@@ -72,11 +73,15 @@ def read_table_of_results(layout: Layout, target: Target, known: Known | None) -
         layout, target, analytes, _units(layout, lines, analytes, amounts), amounts.value, lines, usable
     )
     placeless = ~site.filled()[lines]
-    fates = np.select(
-        [control, ~wanted, fit.other_medium, amounts.are(states.REJECTED), amounts.are(EMPTY), placeless],
-        [account.QUALITY_CONTROL, account.ANOTHER_ANALYTE, account.ANOTHER_MEDIUM, account.REJECTED, account.NO_RESULT, account.UNKNOWN_SITE],
-        account.USED,
-    ).astype(np.int8)  # fmt: skip
+    left_out = {
+        account.QUALITY_CONTROL: control,
+        account.ANOTHER_ANALYTE: ~wanted,
+        account.ANOTHER_MEDIUM: fit.other_medium,
+        account.REJECTED: amounts.are(states.REJECTED),
+        account.NO_RESULT: amounts.are(EMPTY),
+        account.UNKNOWN_SITE: placeless,
+    }
+    fates = np.select(list(left_out.values()), list(left_out), account.USED).astype(np.int8)
     kept = np.flatnonzero(~(control | fit.other_medium | amounts.are(EMPTY) | placeless))
     at = lines[kept]
     dates = _dates(layout)
@@ -110,7 +115,7 @@ def _from_positions(layout: Layout) -> Cells:
     table = layout.table
     found = row_positions(layout, np.arange(len(table.frame)))
     if found is None:
-        raise NoResults(
+        raise NotResults(
             f"{table.name} does not say which site each result is of. It needs a column site_id (or name another "
             f"with --column site=NAME), or columns lon and lat. Its columns: {listed(table.header, 20)}."
         )
@@ -143,8 +148,8 @@ def _analytes(layout: Layout, entries: Entries, target: Target) -> Analytes:
         close = [lowered[each] for name in target.names for each in get_close_matches(name.lower(), lowered, 2)]
         close += [name for name in names if any(each.lower() in name.lower() for each in target.names)]
         raise NoResults(
-            f"{layout.table.name} has no analyte named {listed(target.names)}. Names match whole, or by CAS number. Write "
-            f"the target with one of the file's, in double quotes: {listed(map(repr, dict.fromkeys(close + names)), 12)}."
+            f"{layout.table.name} has no analyte named {listed(target.names)}. Names match whole, or by CAS number. "
+            f"Write the target with one of the file's, in quotes: {listed(map(repr, dict.fromkeys(close + names)))}."
         )
     name_cells, cas_cells, fractions, forms, units = (
         Cells(kind, pd.Series(each, dtype=TEXT)) for each in zip(*described, strict=True)
@@ -188,7 +193,8 @@ def _settle_words(
 
 
 def _dates(layout: Layout) -> Cells:
-    dates = layout.cells("date").without_placeholders()
+    column = layout.column("date") or (None if "date" in layout.options.columns else date_column(layout))
+    dates = Cells.of(layout.table, column).without_placeholders()
     others = (Cells.of(layout.table, column) for column in layout.table.frame.columns if "date" in key(column))
     order = layout.options.dates or date_order(dates.texts.tolist())
     if not order and dates.matching(r"^\d\d?[-/.]").any():

@@ -25,15 +25,34 @@ _CRITERION = re.compile(r".*(mcl|limit|standard|criteri|guideline|actionlevel|sc
 _MOST_HEADING_ROWS = 30
 
 
-def reshaped(layout: Layout, others: Sequence[Table], target: Target, known: Known | None) -> Layout:
+def reshaped(layout: Layout, others: Sequence[Layout], target: Target, known: Known | None) -> Layout:
     """The layout of the table as a long or a wide one, with all that is known of each sample in its own row."""
-    table = _samples_across(layout, target, known) or _two_rows_of_headings(layout.table, target)
+    table = _filled_down(layout) or _samples_across(layout, target, known)
+    table = table or _two_rows_of_headings(layout.table, target)
     if table is not None:
         layout = lay_out(table, target, layout.options)
     for other in others:
-        table = _with_sample_sheet(layout, lay_out(other, target, layout.options.model_copy(update={"columns": {}})))
+        table = _with_sample_sheet(layout, other)
         layout = layout if table is None else lay_out(table, target, layout.options)
     return layout
+
+
+def _filled_down(layout: Layout) -> Table | None:
+    """A long table that names each sample only in the first of its rows, as merged cells do."""
+    frame = layout.table.frame
+    about = [column for role in _OF_A_SAMPLE for column in layout.roles[role] if column in frame.columns]
+    ids = [column for column in about if column in layout.roles["site"] + layout.roles["sample"]]
+    analyte = layout.column("analyte")
+    if layout.format.name or not ids or analyte not in frame.columns or not layout.roles[VALUE]:
+        return None
+    starts = frame[ids].notna().any(axis=1).to_numpy()
+    sample = np.cumsum(starts)
+    # An analyte that comes twice belongs to another, nameless sample.
+    if 2 * starts.sum() > len(starts) or not starts[0] or frame[[analyte]].assign(_=sample).dropna().duplicated().any():
+        return None
+    return replace(
+        layout.table, frame=frame.assign(**{column: frame[column].groupby(sample).ffill() for column in about})
+    )
 
 
 def _written(column: str) -> str:
@@ -65,10 +84,8 @@ def _two_rows_of_headings(table: Table, target: Target) -> Table | None:
     for upper, lower, frame in pairs:
         spread = _spread(upper, len(header))
         parts = [_is_part(cell) or bool(known_unit(cell)) for cell in lower]
-        if not any(
-            part and target.names_column(name) and key(name) != "result"
-            for name, part in zip(spread, parts, strict=True)
-        ):
+        named = (read_heading(name).name for name, part in zip(spread, parts, strict=True) if part)
+        if any(cell[:1].isdigit() for cell in lower) or not any(target.reading(identify(name).name) for name in named):
             continue
         own = [*upper, *[""] * len(header)]
         names = unique_names(
@@ -92,7 +109,9 @@ def _samples_across(layout: Layout, target: Target, known: Known | None) -> Tabl
         return None
     down = [column for column in table.frame.columns[:4] if _holds_analyte(table, column, target)]
     beside = [column for role in ("site", "sample") for column in layout.roles[role] if column in table.frame.columns]
-    if not down or any(column != down[0] and table.frame[column].notna().mean() > 0.5 for column in beside):
+    if not down or (beside and len(layout.roles[VALUE]) == 1):
+        return None
+    if any(column != down[0] and table.frame[column].notna().mean() > 0.5 for column in beside):
         return None
     if known and any(matched(Cells.of(table, column), known)[1].mean() > 0.5 for column in table.frame.columns[:4]):
         return None
@@ -108,7 +127,7 @@ def _samples_across(layout: Layout, target: Target, known: Known | None) -> Tabl
     site_row = _site_row(rows, labelled, list(blocks), known)
     if site_row is None and known is None and (layout.roles["analyte"] or analyte_column(layout, target)):
         named = "analyte" in dict(usual_roles(headings[first])) or not headings[first]
-        site_row = headings if named and not any(_is_part(headings[at]) for at in blocks) else None
+        site_row = headings if named and not any(usual_roles(headings[at]) for at in blocks) else None
     if site_row is None:
         return None
     labelled = {role: row for role, row in labelled.items() if row is not site_row} | {"site": site_row}
@@ -179,7 +198,9 @@ def _site_row(
 
     def hits(row: list[str]) -> int:
         cells = Cells(np.arange(len(samples)), pd.Series([row[at] for at in samples], dtype=TEXT))
-        return int(matched(cells, known)[1].sum())
+        found = matched(cells, known)[1]
+        by_chance = not any(row is each for each in labelled.values()) and not cells[found].matching("[a-z]").any()
+        return 0 if by_chance and not found.all() else int(found.sum())
 
     best = max([*(labelled[role] for role in ("site", "sample") if role in labelled), *rows], key=hits)
     return best if hits(best) else labelled.get("site") or labelled.get("sample")
@@ -190,7 +211,7 @@ def _with_sample_sheet(layout: Layout, other: Layout) -> Table | None:
     table = layout.table
     lacking = [role for role in _OF_A_SAMPLE[:6] if role != "sample" and not layout.roles[role] and other.roles[role]]
     pairs = [(ours, theirs) for ours in layout.roles["sample"] if (theirs := other.table.column(ours))]
-    if not lacking or not pairs or other.roles["analyte"] or other.roles["value"] or pairs[0][0] in table.empty_columns:
+    if not lacking or not pairs or pairs[0][0] in table.empty_columns:
         return None
     ours, theirs = table.text(pairs[0][0]), other.table.text(pairs[0][1])
     added = {}

@@ -13,7 +13,7 @@ from wherenext.readers.lab.layout import Layout
 _CONTROL_CODES = "fb|eb|tb|mb|lb|rb|ab|frb|lrb|lfb|lfsm|lfm|lfmd|blk|lcs|lcsd|llcs|opr|llopr|ccv|ccb|icv|msd|crm|srm"
 _CONTROL_TYPE = re.compile(
     rf"\b(?:{_CONTROL_CODES}|ms|bs|bd|sd|lr|sur|surr|is|sc|blanks?|spiked?|surrogate|internal standard|calibration|"
-    r"lab(?:oratory)? (?:control|dup\w*|rep\w*|fortified|standard)|reference (?:material|sample)|rinsate|fortified)\b"
+    r"lab(?:oratory)? (?:control|dup\w*|rep\w*|fortified|standard)|reference material|rinsate|fortified)\d?\b"
 )
 _ANY_CONTROL = re.compile(r"\b(?:quality control|qc|qa|qaqc)\b")
 _FIELD_DUPLICATE = re.compile(r"\b(?:d|fd|fr|dup\w*|rep|replicate|split)\b")
@@ -37,10 +37,13 @@ SOLIDS = ("tissue", "sediment", "soil", "sludge", "solids")
 
 def controls(layout: Layout, site: Cells, sample: Cells, vouched: Bools) -> Bools:
     """Which rows are blanks, spikes and the like. `vouched` marks those whose site is known to be a real one."""
-    typed = [Cells.of(layout.table, column) for column in layout.roles["sample_type"]]
+    typed = {column: Cells.of(layout.table, column) for column in layout.roles["sample_type"]}
     control, duplicate, routine = np.zeros((3, len(site)), bool)
-    for types in typed:
-        spelt = types.changed(lambda text: " ".join(words(text)))
+    for column, types in typed.items():
+        if key(column) == "type":  # Of the sample or of the site: only what is spelt out counts.
+            control |= types.matching(_CONTROL_WORDS)
+            continue
+        spelt = types.changed(lambda text: " ".join(words(text)).replace("blank", " blank"))
         duplicate |= spelt.each(_FIELD_DUPLICATE.search)
         control |= spelt.each(_CONTROL_TYPE.search) | (spelt.each(_ANY_CONTROL.search) & ~duplicate)
         routine |= spelt.matching(r"routine|regular|normal|^(?:n|r|fs|field sample)$")
