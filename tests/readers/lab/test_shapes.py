@@ -1,5 +1,6 @@
 """One set of results, as many laboratories would lay it out. All are invented, and all must read the same."""
 
+# ruff: noqa: E501
 import zipfile
 
 import numpy as np

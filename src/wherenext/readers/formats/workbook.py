@@ -16,9 +16,9 @@ from wherenext.readers.formats.header import HEAD_ROWS, find_header, unique_name
 def read_workbook(name: str, stream: IO[bytes], wanted: Callable[[str], bool]) -> Iterator[tuple[str, Sheet]]:
     """Each wanted sheet that holds anything, with its title."""
     try:
-        book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(stream)
         for title in filter(wanted, book.sheet_names):
-            cells = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
             head = [[as_text(cell) for cell in row] for row in cells[:HEAD_ROWS]]
             position = find_header(head)
             if position is not None:
