@@ -1,1 +1,36 @@
-"""Where to sample next."""
+"""Where to sample next, so that a small budget finds the most targets."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from wherenext.core.errors import WherenextError
+
+if TYPE_CHECKING:
+    from wherenext.campaign import Campaign
+    from wherenext.core.layers import Layer
+    from wherenext.core.results import Results
+    from wherenext.core.sites import Sites
+    from wherenext.replay.race import race
+    from wherenext.strategies.protocol import Round, Scores, Strategy, Task
+
+__all__ = ["Campaign", "Layer", "Results", "Round", "Scores", "Sites", "Strategy", "Task", "WherenextError", "race"]
+
+# Names load when first used, so that the command line answers at once.
+_HOMES = {
+    "Campaign": "campaign",
+    "Layer": "core.layers",
+    "Results": "core.results",
+    "Sites": "core.sites",
+    "race": "replay.race",
+    **dict.fromkeys(("Round", "Scores", "Strategy", "Task"), "strategies.protocol"),
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wherenext' has no attribute '{name}'")
+    return getattr(import_module(f"wherenext.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -25,6 +25,16 @@ class TablePool:
     sites: Sites
     concepts: tuple[Concept, ...]
 
+    @staticmethod
+    def of(ids: Sequence[str], lon: Floats, lat: Floats, values: Floats, concepts: Sequence[Concept]) -> "TablePool":
+        """A pool in which every site costs 1."""
+        sites = Sites(np.arange(len(ids)), lon, lat, values, np.ones(len(ids)))
+        return TablePool(pd.Index(ids, dtype="str"), sites, tuple(concepts))
+
+    @staticmethod
+    def empty(concepts: Sequence[Concept]) -> "TablePool":
+        return TablePool.of([], np.empty(0), np.empty(0), np.empty((0, len(concepts))), concepts)
+
     @property
     def chunk_count(self) -> int:
         return -(-len(self) // CHUNK_SITES)
@@ -65,10 +75,28 @@ class TablePool:
 
         return KDTree(self.sites.xyz, balanced_tree=False)
 
-    def with_concepts(self, kept: Sequence[int], added: Sequence[Concept] = (), values: Floats | None = None) -> "TablePool":
+    def with_concepts(
+        self, kept: Sequence[int], added: Sequence[Concept] = (), values: Floats | None = None
+    ) -> "TablePool":
         """The same sites with only the `kept` concepts, and then the `added` ones with their `values`."""
         old = self.sites
         table = old.values[:, list(kept)] if len(kept) < len(self.concepts) else old.values
         table = table if values is None else np.hstack([table, values])
         concepts = (*(self.concepts[position] for position in kept), *added)
         return TablePool(self.site_ids, Sites(old.index, old.lon, old.lat, table, old.cost), concepts)
+
+    def with_sites(self, ids: Sequence[str], sites: Sites) -> "TablePool":
+        """The same pool with more sites at its end."""
+        joined = Sites.join([self.sites, sites])
+        return TablePool.of([*self.site_ids, *ids], joined.lon, joined.lat, joined.values, self.concepts)
+
+
+def concept_table(concepts: Sequence[Concept], values: Floats) -> pd.DataFrame:
+    """Values under their concepts' names, with each class by its name."""
+    columns = {
+        concept.name: pd.Categorical.from_codes(np.nan_to_num(column, nan=-1).astype(int), concept.classes)
+        if concept.classes
+        else column
+        for concept, column in zip(concepts, values.T, strict=True)
+    }
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(values)))

@@ -1,0 +1,226 @@
+"""The public face of a campaign."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wherenext.core.errors import WherenextError, counted, listed
+from wherenext.core.layers import Layer
+from wherenext.core.log import Entry
+from wherenext.core.sites import Sites
+from wherenext.core.table_pool import concept_table
+from wherenext.loop import intake, rounds, setup
+from wherenext.loop.rounds import SiteIds
+from wherenext.loop.search import check_count
+from wherenext.loop.session import Session
+from wherenext.loop.setup import Expectations
+from wherenext.loop.state import State
+from wherenext.readers.tables import Source
+from wherenext.storage.file import CampaignFile, check_free
+from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
+
+FilePath = str | os.PathLike[str]
+
+
+class Campaign:
+    """A search for finds among sites, on a budget. Make one with `create` or `open`.
+
+    >>> sites = pd.DataFrame({"site_id": ["a", "b", "c"], "lon": [5.1, 5.2, 5.3], "lat": [52.0, 52.1, 52.2]})
+    >>> campaign = Campaign.create(None, sites=sites, target="result > 10", budget=2)
+    >>> picks = campaign.suggest(2)
+    >>> _ = campaign.record(pd.DataFrame({"site_id": picks["site_id"], "result": ["12.5", "<0.2"]}))
+    >>> campaign.status()["finds"]
+    1
+    """
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    @classmethod
+    def create(
+        cls,
+        path: FilePath | None,
+        sites: Source | None = None,
+        *,
+        target: str,
+        budget: float,
+        history: Source | None = None,
+        layers: Iterable[Layer | str] | None = None,
+        crs: object = None,
+        spacing: float | None = None,
+        strategy: StrategyChoice = "auto",
+        model: FilePath | None = None,
+        seed: int = 0,
+        options: Mapping[str, Any] | None = None,
+        expect: Expectations | None = None,
+        concepts: Iterable[str] | None = None,
+        ignore: Iterable[str] | None = None,
+        categorical: Iterable[str] | None = None,
+        id_column: str | None = None,
+        cost: str | None = None,
+        sheet: str | None = None,
+    ) -> "Campaign":
+        """Start a campaign in a new file, or in memory if `path` is None. docs/reference.md has every argument."""
+        file = None if path is None else Path(path).expanduser()
+        if file is not None:
+            check_free(file)
+        if sites is None:
+            raise WherenextError("A campaign needs its sites. Give a table with --sites (sites= in Python).")
+        strategy_class(strategy)
+        settings = setup.settings_from(
+            {
+                "target": target, "budget": budget, "layers": layers, "crs": crs, "spacing": spacing,
+                "strategy": strategy, "model": model, "seed": seed, "options": options, "concepts": concepts,
+                "ignore": ignore, "categorical": categorical, "id_column": id_column, "cost": cost, "sheet": sheet,
+            }
+        )  # fmt: skip
+        campaign = cls(Session(CampaignFile(None), strategy))
+        session = campaign._session
+        state, _ = session.change(lambda _: (setup.creation(settings, sites, expect), None))
+        session.keep_learning(state)
+        if history is not None:
+            campaign.record(history, history=True)
+        if file is not None:
+            session.file.move_to(file)
+        return campaign
+
+    @classmethod
+    def open(cls, path: FilePath, strategy: StrategyChoice | None = None) -> "Campaign":
+        """Open a campaign. One that uses your own class needs that class as `strategy`."""
+        file = CampaignFile(Path(path).expanduser().absolute())
+        stored = file.status()["strategy"]
+        if strategy is not None and strategy_name(strategy) != stored:
+            raise WherenextError(f"{path} uses the strategy {stored}. To change it, use update.")
+        return cls(Session(file, strategy))
+
+    def suggest(self, n: int = 10, *, dry_run: bool = False, revisit: bool = False) -> pd.DataFrame:
+        """The next `n` picks, which are then pending. Fewer if the budget or the sites run out.
+
+        A dry run stores nothing. With `revisit`, done sites may be picked again.
+        """
+        size, session = check_count("The number of picks", n, least=0), self._session
+        return session.change(lambda state: rounds.next_round(state, session.search(state), size, revisit), dry_run)[1]
+
+    def record(
+        self,
+        results: Source,
+        *,
+        correct: bool = False,
+        history: bool = False,
+        dry_run: bool = False,
+        sheet: str | None = None,
+        crs: str | None = None,
+    ) -> dict[str, Any]:
+        """Take in results, all or none, and say what they were. As `history`, they cost nothing."""
+
+        def work(state: State) -> tuple[Entry | None, intake.Intake]:
+            taken = intake.take_in(state, intake.read_for(state, results, sheet, crs), history, correct)
+            return taken.entry, taken
+
+        state, taken = self._session.change(work, dry_run)
+        if taken.unknown:
+            logging.getLogger("wherenext").warning(
+                f"{taken.file.name}: {counted(len(taken.unknown), 'id')} not among the sites: {listed(taken.unknown)}."
+            )
+        if not dry_run:
+            self._session.keep_learning(state)
+        outcomes = state.judged["outcome"][state.judged["site_id"].isin(taken.new_sites)].tolist()
+        counts = {name: outcomes.count(outcome) for name, outcome in _OUTCOME_COUNTS.items()}
+        return {"sites": len(outcomes), **counts, "unknown": taken.unknown}
+
+    def skip(self, site_ids: SiteIds, reason: str = "") -> None:
+        """Rule out one site or several. A skipped site is never a miss, and a pending one gives its budget back."""
+        self._session.change(lambda state: (rounds.skipping(state, site_ids, reason), None))
+
+    def cancel(self, site_ids: SiteIds | None = None) -> None:
+        """Open pending or skipped sites again. With no ids, all that are pending."""
+        self._session.change(lambda state: (rounds.cancelling(state, site_ids), None))
+
+    def update(
+        self,
+        *,
+        budget: float | None = None,
+        target: str | None = None,
+        sites: Source | None = None,
+        layers: Iterable[Layer | str] | None = None,
+        crs: object = None,
+        spacing: float | None = None,
+        strategy: StrategyChoice | None = None,
+        model: FilePath | None = None,
+        options: Mapping[str, Any] | None = None,
+        expect: Expectations | None = None,
+        concepts: Iterable[str] | None = None,
+        ignore: Iterable[str] | None = None,
+        categorical: Iterable[str] | None = None,
+        id_column: str | None = None,
+        cost: str | None = None,
+        sheet: str | None = None,
+    ) -> None:
+        """Replace the settings that are given. The change is logged, and old results are judged anew."""
+        given = {
+            "budget": budget, "target": target, "layers": layers, "crs": crs, "spacing": spacing, "strategy": strategy,
+            "model": model, "options": options, "concepts": concepts, "ignore": ignore, "categorical": categorical,
+            "id_column": id_column, "cost": cost, "sheet": sheet,
+        }  # fmt: skip
+        if sites is None and expect is None and all(value is None for value in given.values()):
+            raise WherenextError("There is nothing to update. Give a new budget, target, site table or other setting.")
+        if strategy is not None:
+            strategy_class(strategy)
+            self._session.own_strategy = strategy
+        state, _ = self._session.change(
+            lambda state: (setup.revision(state, setup.settings_from(given, state.settings), sites, expect), None)
+        )
+        self._session.keep_learning(state)
+
+    def concepts(self) -> pd.DataFrame:
+        """`site_id`, and a column for each concept."""
+        pool = self._session.state().pool
+        sites = Sites.join([pool.chunk(number) for number in range(pool.chunk_count)])
+        table = concept_table(pool.concepts, sites.values)
+        table.insert(0, "site_id", pool.ids(sites.index))
+        return table
+
+    def predict(self) -> pd.DataFrame:
+        """Each site's chance of a find. Empty for a strategy that gives none. A low chance does not mean clean."""
+        with self._session.lock:
+            state = self._session.state()
+            index, probability = self._session.search(state).probabilities()
+        return pd.DataFrame({"site_id": state.pool.ids(index), "probability": probability})
+
+    def results(self) -> pd.DataFrame:
+        """One row for each site with a result, history included, in the order in which they came."""
+        state = self._session.state()
+        results = state.results
+        table = state.judged[["site_id", "outcome", "result", "samples", "date"]]
+        return table.assign(lon=results.sites.lon, lat=results.sites.lat, history=~results.paid)
+
+    def pending(self) -> pd.DataFrame:
+        """The picks whose results have not come back, as `suggest` gave them."""
+        state = self._session.state()
+        picks = rounds.picks_made(state).drop_duplicates("site_id", keep="last")
+        return picks[picks["site_id"].isin(state.ledger.pending.keys())].reset_index(drop=True)
+
+    def skipped(self) -> pd.DataFrame:
+        """The skipped sites, and why."""
+        return pd.DataFrame(self._session.state().ledger.skipped.items(), columns=["site_id", "reason"])
+
+    def log(self) -> pd.DataFrame:
+        """Every change to the campaign: its time, its kind and what it held."""
+        rows = [(entry.time, entry.kind, dict(entry.body)) for entry in self._session.state().entries]
+        return pd.DataFrame(rows, columns=["time", "kind", "details"])
+
+    def status(self) -> dict[str, Any]:
+        """The budget, what is spent, and counts of sites. History is left out of all but its own count."""
+        return self._session.file.status()
+
+    def __repr__(self) -> str:
+        return "<Campaign for {target}: {finds} finds in {done} samples, {pending} pending, {left} left>".format_map(
+            self.status()
+        )
+
+
+_OUTCOME_COUNTS = {"finds": "find", "misses": "miss", "inconclusive": "inconclusive"}

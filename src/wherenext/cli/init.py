@@ -1,0 +1,82 @@
+"""`init` and `update`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from wherenext.cli import options as shared
+from wherenext.cli.output import gathering_notices, print_json, say
+from wherenext.cli.status import print_status
+
+STRATEGY = Option(metavar="NAME", help="auto, random, spread, neighbours, nearest-source, owl, or MODULE:CLASS.")
+
+
+def init(
+    file: shared.File,
+    target: Annotated[str, shared.TARGET],
+    budget: Annotated[float, shared.BUDGET],
+    sites: shared.Sites = None,
+    history: shared.History = None,
+    layers: shared.Layers = None,
+    crs: shared.Crs = None,
+    spacing: shared.Spacing = None,
+    strategy: Annotated[str | None, STRATEGY] = None,
+    model: shared.Model = None,
+    seed: Annotated[int | None, Option(help="Fixes every random choice. By default 0.")] = None,
+    options: shared.Options = None,
+    expect: shared.Expect = None,
+    concepts: shared.Concepts = None,
+    ignore: shared.Ignore = None,
+    categorical: shared.Categorical = None,
+    id_column: shared.IdColumn = None,
+    cost: shared.Cost = None,
+    sheet: shared.Sheet = None,
+    json: shared.Json = False,
+) -> None:
+    """Start a campaign."""
+    given = shared.arguments(locals(), "file", "json")
+    from wherenext.campaign import Campaign
+
+    with gathering_notices() as notices:
+        status = Campaign.create(file, **given).status()
+    if json:
+        print_json(status | {"notices": notices})
+    else:
+        say(*notices, "")
+        print_status(status)
+        say("", f"Next: wherenext next {file} -n 10 -o picks.csv")
+
+
+def update(
+    file: shared.File,
+    target: Annotated[str | None, shared.TARGET] = None,
+    budget: Annotated[float | None, shared.BUDGET] = None,
+    sites: shared.Sites = None,
+    layers: shared.Layers = None,
+    crs: shared.Crs = None,
+    spacing: shared.Spacing = None,
+    strategy: Annotated[str | None, STRATEGY] = None,
+    model: shared.Model = None,
+    options: shared.Options = None,
+    expect: shared.Expect = None,
+    concepts: shared.Concepts = None,
+    ignore: shared.Ignore = None,
+    categorical: shared.Categorical = None,
+    id_column: shared.IdColumn = None,
+    cost: shared.Cost = None,
+    sheet: shared.Sheet = None,
+    json: shared.Json = False,
+) -> None:
+    """Change the budget, target, sites or other settings."""
+    given = shared.arguments(locals(), "file", "json")
+    from wherenext.campaign import Campaign
+
+    campaign = Campaign.open(file)
+    with gathering_notices() as notices:
+        campaign.update(**given)
+    if json:
+        print_json(campaign.status() | {"notices": notices})
+    else:
+        if notices:
+            say(*notices, "")
+        print_status(campaign.status())

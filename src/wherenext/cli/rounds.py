@@ -1,0 +1,100 @@
+"""`next`, `record`, `skip` and `cancel`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from wherenext.cli import options as shared
+from wherenext.cli.output import print_json, print_table, records, say
+from wherenext.cli.status import outcomes
+from wherenext.core.errors import WherenextError, counted
+
+PICK_FORMATS = {"lon": ".5f", "lat": ".5f", "probability": ".0%"}
+
+
+def next_(
+    file: shared.File,
+    n: Annotated[int, Option("-n", "--count", min=1, metavar="N", help="How many sites.")] = 10,
+    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Also save the picks here.")] = None,
+    revisit: Annotated[bool, Option("--revisit", help="Let sites that are done be picked again.")] = False,
+    dry_run: shared.DryRun = False,
+    strategy: shared.OwnStrategy = None,
+    json: shared.Json = False,
+) -> None:
+    """Pick the next sites. They are then pending."""
+    from wherenext.campaign import Campaign
+    from wherenext.report.files import check_output
+    from wherenext.report.tables import TABLE_SUFFIXES, write_table
+
+    if output:
+        check_output(output, TABLE_SUFFIXES)
+    picks = Campaign.open(file, strategy).suggest(n, dry_run=dry_run, revisit=revisit)
+    if json:
+        print_json(records(picks))
+    elif len(picks):
+        print_table(picks, PICK_FORMATS)
+    if output and (len(picks) or not output.exists()):
+        try:
+            write_table(picks, output)
+        except WherenextError as error:
+            again = "" if dry_run else f" The picks are pending. Save them with: wherenext export {file} -o FILE"
+            raise WherenextError(f"{error}{again}") from error
+    if len(picks):
+        logging.getLogger("wherenext").info(
+            "A dry run: nothing is pending." if dry_run else f"When results come: wherenext record {file} RESULTS"
+        )
+
+
+def record(
+    file: shared.File,
+    results: Annotated[Path, Argument(metavar="RESULTS", help="A table of results, such as site_id and result.")],
+    correct: Annotated[bool, Option("--correct", help="Replace values that are already recorded.")] = False,
+    history: Annotated[bool, Option("--history", help="These are earlier results, which cost nothing.")] = False,
+    dry_run: shared.DryRun = False,
+    sheet: shared.Sheet = None,
+    crs: shared.Crs = None,
+    strategy: shared.OwnStrategy = None,
+    json: shared.Json = False,
+) -> None:
+    """Take in results from the field or the laboratory."""
+    given = shared.arguments(locals(), "file", "strategy", "json")
+    from wherenext.campaign import Campaign
+
+    taken = Campaign.open(file, strategy).record(**given)
+    if json:
+        print_json(taken)
+    elif taken["sites"]:
+        say(f"{'Would record' if dry_run else 'Recorded'} {counted(taken['sites'], 'site')}: {outcomes(taken)}.")
+    else:
+        say("Nothing new: these results are already recorded.")
+
+
+def skip(
+    file: shared.File,
+    site_ids: Annotated[list[str], Argument(metavar="SITE_ID...", help="The sites.")],
+    reason: Annotated[str, Option(help="Why, such as 'no access'.")] = "",
+) -> None:
+    """Rule sites out. They give their budget back, and are never misses."""
+    from wherenext.campaign import Campaign
+
+    campaign = Campaign.open(file)
+    campaign.skip(site_ids, reason)
+    say(f"Skipped {counted(len(set(site_ids)), 'site')}. Budget left: {campaign.status()['left']:,}.")
+
+
+def cancel(
+    file: shared.File,
+    site_ids: Annotated[list[str] | None, Argument(metavar="[SITE_ID...]", help="The sites.")] = None,
+    everything: Annotated[bool, Option("--all", help="Every pending pick.")] = False,
+) -> None:
+    """Open pending or skipped sites again."""
+    from wherenext.campaign import Campaign
+
+    if bool(site_ids) == everything:
+        raise WherenextError("Give either the ids of the sites to cancel, or --all.")
+    campaign = Campaign.open(file)
+    count = len(set(site_ids)) if site_ids else campaign.status()["pending"]
+    campaign.cancel(site_ids or None)
+    say(f"Cancelled {counted(count, 'site')}. Budget left: {campaign.status()['left']:,}.")

@@ -1,0 +1,36 @@
+"""`status`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from wherenext.cli import options as shared
+from wherenext.cli.output import print_json, say
+from wherenext.core.errors import counted
+from wherenext.storage.file import CampaignFile
+
+
+def status(file: shared.File, json: shared.Json = False) -> None:
+    """Show the budget and the finds so far."""
+    (print_json if json else print_status)(CampaignFile(file).status())
+
+
+def print_status(status: Mapping[str, Any]) -> None:
+    lines = (
+        "Target    {target}",
+        "Strategy  {strategy}",
+        "Budget    {budget:,}: {spent:,} spent, {committed:,} held for pending picks, {left:,} left",
+        "Sites     {sites:,}: {open:,} open, {pending:,} pending, {done:,} done, {skipped:,} skipped",
+    )
+    say(*(line.format_map(status) for line in lines))
+    if status["history"]:
+        say(f"History   {counted(status['history'], 'result')}, not counted as done or as finds")
+    if status["done"]:
+        say(
+            f"Results   {outcomes(status)}, after {counted(status['rounds'], 'round')}",
+            "Finds from a targeted search do not estimate prevalence, and an unsampled site is not clean.",
+        )
+
+
+def outcomes(counts: Mapping[str, Any]) -> str:
+    misses = f"{counts['misses']:,} {'miss' if counts['misses'] == 1 else 'misses'}"
+    return f"{counted(counts['finds'], 'find')}, {misses}, {counts['inconclusive']:,} inconclusive"

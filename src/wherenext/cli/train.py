@@ -1,0 +1,51 @@
+"""`train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from wherenext.cli import options as shared
+from wherenext.cli.output import print_json, say
+from wherenext.core.errors import counted
+
+
+def train(
+    data: Annotated[Path, Argument(metavar="DATA", help="A table of sites with their results.")],
+    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="A new folder for the model.")],
+    target: Annotated[str, shared.TARGET],
+    strategy: Annotated[str, Option(metavar="NAME", help="owl, or one of its baselines.")] = "owl",
+    budget: Annotated[
+        float | None, Option(metavar="N", help="How many of the results it may ask for. By default 150.")
+    ] = None,
+    batch: Annotated[int, Option(min=1, metavar="K", help="Results asked for at a time.")] = 1,
+    dense_labels: Annotated[
+        str | None,
+        Option(metavar="MASK", help="Label every pixel of a patch from a map, such as nlcd.tif,values=water."),
+    ] = None,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Fixes every random choice.")] = 0,
+    sites: shared.Sites = None,
+    layers: shared.Layers = None,
+    crs: shared.Crs = None,
+    options: shared.Options = None,
+    expect: shared.Expect = None,
+    concepts: shared.Concepts = None,
+    ignore: shared.Ignore = None,
+    categorical: shared.Categorical = None,
+    id_column: shared.IdColumn = None,
+    cost: shared.Cost = None,
+    sheet: shared.Sheet = None,
+    json: shared.Json = False,
+) -> None:
+    """Train a model on known results, for a campaign in another place or year."""
+    given = shared.arguments(locals(), "json")
+    from wherenext.training.owl import train
+
+    about = train(**given)
+    if json:
+        print_json(about | {"model": str(output)})
+    else:
+        say(
+            f"Trained on {counted(about['samples'], 'result')}, with {counted(about['finds'], 'find')}.",
+            f"To use it, give init or replay the same columns and layers, and: --strategy {strategy} --model {output}",
+        )

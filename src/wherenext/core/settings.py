@@ -1,0 +1,60 @@
+"""Everything that a user decides about a campaign. It is stored with the campaign."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from wherenext.core.errors import WherenextError
+from wherenext.core.layers import Layer, Metres
+
+
+class Checked(BaseModel):
+    """Settings whose faults are reported as a user's mistake."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = ".".join(map(str, fault["loc"]))
+            raise WherenextError(
+                f"{name} cannot be {fault['input']!r}. {fault['msg'].removeprefix('Value error, ').capitalize()}."
+            ) from None
+
+    def changed(self, **values: Any) -> Self:
+        return self.of(**dict(self) | values)
+
+
+class Columns(Checked):
+    """What the columns of a site table are for. Whatever is not said here is worked out from the table."""
+
+    id_column: str | None = None
+    cost: str | None = None
+    concepts: tuple[str, ...] | None = None
+    """If given, exactly these are the concepts."""
+    ignore: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    """Columns whose numbers are class codes."""
+    sheet: str | None = None
+
+
+class Settings(Checked):
+    target: str
+    budget: float = Field(ge=0)
+    seed: int = Field(default=0, ge=0)
+    strategy: str = "auto"
+    """A built-in name, or `module:Class`, which is never imported on a stored file's word."""
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    model: str | None = None
+    spacing: Metres | None = None
+    """The least metres between samples."""
+    crs: str | None = None
+    columns: Columns = Columns()
+    layers: tuple[Layer, ...] = ()
+    expect: dict[str, int] = Field(default_factory=dict)
+    """For a concept: 1 if its higher values should hold more finds, -1 if its lower ones should, 0 if neither."""
+    fingerprints: dict[str, str] = Field(default_factory=dict)
+    """The hash of each file that the campaign refers to, by its path."""

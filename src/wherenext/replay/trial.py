@@ -1,0 +1,70 @@
+"""One strategy's search of one case, under one seed."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wherenext.core.arrays import Bools, Floats, Ints
+from wherenext.core.progress import reporting
+from wherenext.core.sites import ELSEWHERE
+from wherenext.loop.files import CheckedLayers
+from wherenext.loop.search import Search, Standing, task_for
+from wherenext.replay.case import Case
+from wherenext.strategies.protocol import Strategy
+
+
+@dataclass(frozen=True)
+class Rules:
+    batch: int = 10
+    known: int = 10
+    """How many sites, drawn by the seed, are history."""
+    delay: int = 0
+    """How many further rounds go out before a round's results come back."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The picks, in order."""
+
+    index: Ints
+    round: Ints
+    find: Bools
+    probability: Floats
+    cost: Floats
+    rate_at_start: float
+    """The share of finds among the sites that were open at the start."""
+    seconds: float
+
+
+def run_trial(case: Case, kind: type[Strategy], seed: int, rules: Rules) -> Trial:
+    settings = case.settings.changed(seed=seed)
+    drawn = case.answers.draw(seed, rules.known)
+    known = case.answers.at(drawn[~np.isin(drawn, case.history.sites.index)])
+    results = case.history + replace(known, paid=np.zeros(len(known), bool))
+    closed = results.sites.index[results.sites.index != ELSEWHERE]
+    finds_left = case.answers.base_rate * len(case.pool) - case.answers.at(closed).find.sum()
+
+    started = time.perf_counter()
+    search = Search(
+        case.pool, task_for(case.pool, settings, CheckedLayers(settings) if settings.layers else None), kind
+    )
+    nothing = np.empty(0, int)
+    rounds: list[Ints] = []
+    probability, left = np.empty(0), settings.budget
+    with reporting(None):
+        while left > 0:
+            back = max(len(rounds) - rules.delay, 0)
+            done, pending = np.concatenate([closed, *rounds[:back]]), np.concatenate([nothing, *rounds[back:]])
+            search.learn(results + case.answers.at(done[len(closed) :]))
+            picks = search.suggest(rules.batch, Standing(len(rounds), left, np.sort(done), np.sort(pending), nothing))
+            if not len(picks.sites):
+                break
+            rounds.append(picks.sites.index)
+            probability, left = np.concatenate([probability, picks.probability]), left - picks.sites.cost.sum()
+    picked = case.answers.at(np.concatenate([nothing, *rounds]))
+    numbers = np.repeat(np.arange(1, len(rounds) + 1), [len(picks) for picks in rounds]).astype(int)
+    rate = finds_left / max(len(case.pool) - len(closed), 1)
+    return Trial(
+        picked.sites.index, numbers, picked.find, probability, picked.sites.cost, rate, time.perf_counter() - started
+    )
