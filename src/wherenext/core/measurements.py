@@ -47,12 +47,16 @@ def groups(columns: Iterable[Any]) -> tuple[Ints, Ints]:
     codes: Any = None
     span = 1
     for column in columns:
-        own, distinct = pd.factorize(column, use_na_sentinel=False)
-        if span * len(distinct) >= 1 << 62:
-            codes = pd.factorize(codes)[0]
-            span = len(codes)
-        codes = own if codes is None else codes * len(distinct) + own
-        span *= len(distinct)
+        own = np.asarray(column) if column.dtype.kind in "biu" else pd.factorize(column, use_na_sentinel=False)[0]
+        least, most = int(own.min(initial=0)), int(own.max(initial=0))
+        if codes is None:
+            codes = np.zeros(len(own), np.int64)
+        if span * (most - least + 1) >= 1 << 62:
+            codes, span = pd.factorize(codes)[0], len(codes)
+        if most > least:
+            codes *= most - least + 1
+            codes += own
+            span *= most - least + 1
     codes, distinct = pd.factorize(codes)
     first = np.empty(len(distinct), np.intp)
     first[codes[::-1]] = np.arange(len(codes))[::-1]

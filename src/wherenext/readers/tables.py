@@ -101,7 +101,9 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str:
         """What most of the file's numbers use, or "" if they do not tell."""
-        sample = self.frame.select_dtypes("string").iloc[:: max(1, self.frame.size // 50_000)]
+        text, rows = self.frame.select_dtypes("string"), max(20, 10_000 // max(1, self.frame.shape[1]))
+        starts = range(0, len(text) or 1, max(rows, len(text) // 5))
+        sample = pd.concat([text.iloc[start : start + rows] for start in starts])
         cells = pd.Series(sample.to_numpy().ravel(), dtype=TEXT).dropna().str.strip().str.lstrip("<>≤≥= ")
         points, commas = decimal_marks(cells)
         if points == commas:

@@ -36,9 +36,10 @@ def read_delimited(name: str, opened: Callable[[], IO[bytes]]) -> Sheet:
     """Read a CSV file or any of its relatives. `opened` gives the file from its start each time it is called."""
     with opened() as stream:
         # Left free to choose among all code pages, a lone µ or é is often taken for a Cyrillic or Arabic letter.
-        match = from_bytes(stream.read(), cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1).best()
+        match = from_bytes(
+            _telling_block(stream), cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1
+        ).best()
     encoding = match.encoding if match else ""
-    del match
     with io.TextIOWrapper(opened(), encoding or "ascii", errors="replace", newline="") as text:
         start = text.read(_HEAD_CHARACTERS).lstrip("\ufeff")
     if not encoding or re.search(r"[\x00-\x08\x0e-\x19]", start):
@@ -59,6 +60,14 @@ def read_delimited(name: str, opened: Callable[[], IO[bytes]]) -> Sheet:
             "closed, or save the file again as CSV (UTF-8)."
         ) from error
     return Sheet(frame, head[:position], separator)
+
+
+def _telling_block(stream: IO[bytes]) -> bytes:
+    """The first megabyte that is not all ASCII, cut between characters, or else the first megabyte."""
+    first = block = stream.read(_HEAD_CHARACTERS)
+    while block and block.isascii():
+        block = stream.read(_HEAD_CHARACTERS)
+    return block.rstrip(bytes(range(128, 256))) if len(block) == _HEAD_CHARACTERS else block or first
 
 
 def _head(start: str, separator: str) -> list[list[str]]:
@@ -102,7 +111,7 @@ def _body(name: str, stream: IO[bytes], encoding: str, separator: str, names: li
 
     table = arrow_csv.read_csv(
         stream,
-        arrow_csv.ReadOptions(column_names=names, encoding=encoding, use_threads=False, block_size=1 << 22),
+        arrow_csv.ReadOptions(column_names=names, encoding=encoding, use_threads=False, block_size=1 << 20),
         arrow_csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),

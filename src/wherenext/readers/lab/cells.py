@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from wherenext.core.arrays import Bools, Ints
@@ -83,7 +84,8 @@ class Cells:
         return [text for text in dict.fromkeys(self.texts.array[pd.unique(self.codes)].tolist()) if text]
 
     def array(self) -> Any:
-        return self.texts.array.take(self.codes)
+        distinct = pa.chunked_array([pa.array(self.texts)]).combine_chunks()
+        return pd.array(distinct.take(self.codes), TEXT)
 
 
 def combinations(parts: Sequence[Cells]) -> tuple[Ints, list[tuple[str, ...]]]:
