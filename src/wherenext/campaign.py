@@ -103,7 +103,11 @@ class Campaign:
         A dry run stores nothing. With `revisit`, done sites may be picked again.
         """
         size, session = check_count("The number of picks", n, least=0), self._session
-        return session.change(lambda state: rounds.next_round(state, session.search(state), size, revisit), dry_run)[1]
+        state, picks = session.change(lambda now: rounds.next_round(now, session.search(now), size, revisit), dry_run)
+        in_full = session.learner(state).search.strategy.scored_in_full
+        if in_full and len(state.pool) > in_full and not dry_run:
+            session.keep_learning(state)  # Each round has then encoded sites that the last did not.
+        return picks
 
     def record(
         self,
@@ -190,6 +194,15 @@ class Campaign:
             state = self._session.state()
             index, probability = self._session.search(state).probabilities()
         return pd.DataFrame({"site_id": state.pool.ids(index), "probability": probability})
+
+    def explain(self, site_ids: SiteIds | None = None, *, top: int = 10, plot: FilePath | None = None) -> pd.DataFrame:
+        """The `top` concepts by relevance at each site, or on average, with their uncertainty. `plot` draws more."""
+        from wherenext.report.explain import explain
+
+        with self._session.lock:
+            state = self._session.state()
+            strategy = self._session.search(state).strategy
+            return explain(state, strategy, site_ids, check_count("top", top), Path(plot) if plot else None)
 
     def results(self) -> pd.DataFrame:
         """One row for each site with a result, history included, in the order in which they came."""

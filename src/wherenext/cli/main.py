@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wherenext.cli import demo, export, init, replay, rounds, status
+from wherenext.cli import demo, explain, export, init, replay, rounds, status, train
 from wherenext.cli.output import speaking
 from wherenext.core.errors import WherenextError
 
@@ -26,8 +26,10 @@ app.command()(rounds.skip)
 app.command()(rounds.cancel)
 app.command()(init.update)
 app.command()(status.status)
+app.command()(explain.explain)
 app.command()(export.export)
 app.command()(replay.replay)
+app.command()(train.train)
 
 
 def _print_version(wanted: bool) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from wherenext.cli import options as shared
-from wherenext.cli.output import print_json, print_rows, records, say
+from wherenext.cli.output import print_json, print_rows, print_table, records, say
 from wherenext.core.errors import counted
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ def replay(
     seed: Annotated[int, Option(min=0, metavar="N", help="The first trial's seed.")] = 0,
     known: Annotated[int, Option(min=0, metavar="N", help="Random sites that each trial has as history.")] = 10,
     delay: Annotated[int, Option(min=0, metavar="ROUNDS", help="Rounds that go out while the lab works.")] = 0,
+    stream: Annotated[bool, Option("--stream", help="Sites arrive in turn, each on offer for one round.")] = False,
+    metrics: Annotated[bool, Option("--metrics", help="Also print success rate, accuracy and F-score.")] = False,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the discovery curves: PNG, SVG or PDF.")] = None,
     output: Annotated[
         Path | None,
@@ -48,7 +50,7 @@ def replay(
     json: shared.Json = False,
 ) -> None:
     """Race strategies on data whose answers are known."""
-    given = shared.arguments(locals(), "seed", "seeds", "plot", "output", "json")
+    given = shared.arguments(locals(), "seed", "seeds", "metrics", "plot", "output", "json")
     from wherenext.replay.race import race
     from wherenext.report.curves import PICTURE_SUFFIXES, draw_curves
     from wherenext.report.files import check_output
@@ -62,9 +64,13 @@ def replay(
     raced = race(**given, seeds=range(seed, seed + seeds))
     if json:
         facts = {"sites": len(raced.case.pool), "base_rate": raced.case.answers.base_rate, "seeds": raced.seeds}
-        print_json(facts | {"strategies": records(raced.summary())})
+        print_json(facts | {"strategies": records(raced.summary()), "metrics": records(raced.metrics())})
     else:
         print_race(raced)
+    if metrics and not json:
+        say("", "Predictions at the picks, before their results. Constant predictors are scored on the same picks.", "")
+        table = raced.metrics()
+        print_table(table, dict.fromkeys(table.columns[2:], ".1%") | {"finds": ".1f"})
     if plot:
         draw_curves(plot, raced.curves(), f"{data.name}: {raced.case.settings.target}")
     if output:

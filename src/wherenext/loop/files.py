@@ -50,6 +50,12 @@ class CheckedLayers:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
+    def __eq__(self, other: object) -> bool:
+        """Equal layers give equal patches, so what a strategy made of them in one trial serves the next."""
+        return isinstance(other, CheckedLayers) and all(
+            getattr(self._settings, name) == getattr(other._settings, name) for name in ("layers", "fingerprints")
+        )
+
     @cached_property
     def stack(self) -> "LayerStack":
         from wherenext.concepts.stack import LayerStack

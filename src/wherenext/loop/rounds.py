@@ -48,7 +48,7 @@ def picks_made(state: State) -> pd.DataFrame:
 
 
 def skipping(state: State, site_ids: SiteIds, reason: str) -> Entry | None:
-    ids, ledger = _known(state, site_ids), state.ledger
+    ids, ledger = known_ids(state, site_ids), state.ledger
     if done := sorted((set(ids) & ledger.done) - ledger.pending.keys()):
         raise WherenextError(f"{listed(done)} cannot be skipped, having a result. To change one, record --correct.")
     body: dict[str, Any] = {
@@ -61,13 +61,13 @@ def skipping(state: State, site_ids: SiteIds, reason: str) -> Entry | None:
 
 def cancelling(state: State, site_ids: SiteIds | None) -> Entry | None:
     ledger = state.ledger
-    ids = list(ledger.pending) if site_ids is None else _known(state, site_ids)
+    ids = list(ledger.pending) if site_ids is None else known_ids(state, site_ids)
     if idle := [site_id for site_id in ids if site_id not in ledger.pending and site_id not in ledger.skipped]:
         raise WherenextError(f"{listed(idle)}: neither pending nor skipped, so there is nothing to cancel.")
     return Entry("cancel", {"released": ids}) if ids else None
 
 
-def _known(state: State, site_ids: SiteIds) -> list[str]:
+def known_ids(state: State, site_ids: SiteIds) -> list[str]:
     several = [site_ids] if isinstance(site_ids, str) or not isinstance(site_ids, Iterable) else site_ids
     ids = [str(site_id).strip() for site_id in several]
     index = state.pool.index_of(ids)

@@ -15,6 +15,7 @@ from wherenext.loop.search import check_count
 from wherenext.loop.setup import Expectations, settings_from
 from wherenext.readers.tables import Source
 from wherenext.replay.case import Case, table_case
+from wherenext.replay.metrics import metrics_table
 from wherenext.replay.trial import Rules, Trial, run_trial
 from wherenext.strategies.protocol import Strategy
 from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
@@ -52,6 +53,10 @@ class Race:
                 | {"seconds": np.mean([trial.seconds for trial in trials])}
             )
         return pd.DataFrame(rows)
+
+    def metrics(self) -> pd.DataFrame:
+        """Success rate, accuracy, F-score, precision and recall at the picks, beside constant predictors' scores."""
+        return metrics_table(self.trials)
 
     def picks(self) -> pd.DataFrame:
         """Every pick of every trial."""
@@ -96,6 +101,7 @@ def race(
     batch: int = 10,
     known: int = 10,
     delay: int = 0,
+    stream: bool = False,
     sites: Source | None = None,
     history: Source | None = None,
     expect: Expectations | None = None,
@@ -104,7 +110,7 @@ def race(
     """Replay a search on a table with known answers. `settings` are those of `Campaign.create`."""
     choices = [strategies] if isinstance(strategies, str | type) else list(strategies)
     kinds = {strategy_name(choice).rpartition(":")[2]: strategy_class(choice) for choice in choices}
-    rules = Rules(check_count("batch", batch), check_count("known", known, 0), check_count("delay", delay, 0))
+    rules = Rules(check_count("batch", batch), check_count("known", known, 0), check_count("delay", delay, 0), stream)
     numbers = list(seeds) if isinstance(seeds, Iterable) else range(check_count("seeds", seeds))
     case = table_case(settings_from(settings | {"target": target, "budget": budget}), data, sites, history, expect)
     return run_race(case, kinds, [check_count("A seed", seed, 0) for seed in numbers], rules)

@@ -11,6 +11,7 @@ from wherenext.core.sites import ELSEWHERE
 from wherenext.loop.files import CheckedLayers
 from wherenext.loop.search import Search, Standing, task_for
 from wherenext.replay.case import Case
+from wherenext.replay.stream import arrival_rounds
 from wherenext.strategies.protocol import Strategy
 
 
@@ -21,6 +22,8 @@ class Rules:
     """How many sites, drawn by the seed, are history."""
     delay: int = 0
     """How many further rounds go out before a round's results come back."""
+    stream: bool = False
+    """Whether sites arrive in turn, each on offer for one round only."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,15 @@ def run_trial(case: Case, kind: type[Strategy], seed: int, rules: Rules) -> Tria
     nothing = np.empty(0, int)
     rounds: list[Ints] = []
     probability, left = np.empty(0), settings.budget
+    arrival = arrival_rounds(case.pool, closed, left, rules.batch, seed) if rules.stream else nothing
     with reporting(None):
         while left > 0:
             back = max(len(rounds) - rules.delay, 0)
             done, pending = np.concatenate([closed, *rounds[:back]]), np.concatenate([nothing, *rounds[back:]])
             search.learn(results + case.answers.at(done[len(closed) :]))
-            picks = search.suggest(rules.batch, Standing(len(rounds), left, np.sort(done), np.sort(pending), nothing))
-            if not len(picks.sites):
+            absent = np.flatnonzero(arrival != len(rounds))
+            picks = search.suggest(rules.batch, Standing(len(rounds), left, np.sort(done), np.sort(pending), absent))
+            if not len(picks.sites) and not (arrival > len(rounds)).any():
                 break
             rounds.append(picks.sites.index)
             probability, left = np.concatenate([probability, picks.probability]), left - picks.sites.cost.sum()

@@ -36,7 +36,7 @@ def pick(strategy, sites, size, pending=None):
     return sites.index[round_.taken]
 
 
-@dataclass
+@dataclass(eq=False)
 class Pictures:
     """Patches of noise, with water along the top row. Around a find, the middle of `signal` is bright."""
 

@@ -59,6 +59,7 @@ class Learner:
         """Learn from one result. `regions` gives the encodings of rows of the results."""
         settings, buffers = self.settings, self.buffers
         self.labels[row] = label
+        self.policy.follow(float(label[:, 0].sum()))
         for sample in buffers.admit(row):
             self.departed.append(torch.from_numpy(self.means(regions(np.array([sample.row])))[0]))
             del self.labels[sample.row]

@@ -5,6 +5,7 @@ Maps are (..., cells, channels). A group with one cell stands for a map that is 
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -160,12 +161,16 @@ class ViTHead(nn.Module):
 class Policy(nn.Module):
     """π of eq. 2: relevance from the concepts, the fused map Σ relevance × concept, and a prediction for each cell."""
 
+    level: Tensor
+    """How many labels the intercept has followed, their running mean, and the intercept."""
+
     def __init__(self, example: Tensors, settings: Settings, blocks: nn.Module | None, rng: torch.Generator) -> None:
         super().__init__()
         groups = {name: example[name] for name in GROUPS if name in example}
         self.counts = {name: concepts.shape[1] for name, concepts in groups.items()}
         self.gains = {name: _GAIN[name] / count**0.5 for name, count in self.counts.items()}
-        self.expectation_weight = settings.expectation_weight
+        self.settings = settings
+        self.register_buffer("level", torch.tensor([0.5, 0.5, 0.0]))
         self.cells = settings.grid**2 if "patches" in groups else 1
         widths = [concepts.shape[-1] for concepts in groups.values()]
         encoder = {"cvae": RelevanceEncoder, "mlp": AttentionRelevance}.get(settings.network)
@@ -183,6 +188,18 @@ class Policy(nn.Module):
         for name, weight in self.heads.named_parameters():
             if ".from_" in name:  # a new network has no opinion
                 nn.init.zeros_(weight)
+
+    def follow(self, label: float) -> None:
+        """Keep the intercept at the recent mean label.
+
+        Left to gradient steps it would lag, and every site unlike those sampled would look like an even chance.
+        """
+        count, mean, _ = self.level.tolist()
+        count = min(count + 1, self.settings.core + self.settings.reservoir)
+        mean += (label - mean) / count
+        logits = torch.linspace(-4, 4, 161)
+        intercept = np.interp(mean, undo_focal(logits, self.settings).sigmoid().numpy(), logits.numpy())
+        self.level = self.level.new_tensor([count, mean, float(intercept)])
 
     def measure(self, unlabelled: Tensors) -> None:
         """Set the statistics of every batch normalisation."""
@@ -207,7 +224,8 @@ class Policy(nn.Module):
             for group, share in zip(self.counts, drawn.split(list(self.counts.values()), dim=2), strict=True)
         ]
         logits = torch.cat([head(fused, rng) for head in self.heads], dim=-1)
-        return Prediction(logits + self.expectation_weight * regions["expected"][:, None, None, None], mean, log_sigma)
+        start = self.level[2] + self.settings.expectation_weight * regions["expected"]
+        return Prediction(logits + start[:, None, None, None], mean, log_sigma)
 
 
 def loss(prediction: Prediction, labels: Tensor, settings: Settings) -> Tensor:

@@ -94,6 +94,11 @@ class Regions:
         for start in track(starts, "Encoding regions", len(starts)) if slow else starts:
             yield self.encode(sites[start : start + self.batch])
 
+    def prefetch(self, sites: Sites) -> None:
+        """Encode these regions now, if they have patches."""
+        for _ in self.batches(sites) if self.space.layers else ():
+            pass
+
     def picture(self, lon: float, lat: float) -> tuple[Tensor, Floats]:
         """A region's scaled pixels, (1, concepts, dates, rows, columns), and its label's footprint by cell."""
         settings = self.settings
@@ -168,7 +173,7 @@ _recent: list[tuple[str, object, Any]] = []
 def _remembered(parts: list[Any], patches: object, make: Callable[[], Any]) -> Any:
     """Replays build a strategy for each seed. What does not depend on the seed is kept for the next."""
     key = hashlib.sha256(b"".join(p if isinstance(p, bytes) else repr(p).encode() for p in parts)).hexdigest()
-    entry = next((entry for entry in _recent if entry[0] == key and entry[1] is patches), None)
+    entry = next((entry for entry in _recent if entry[0] == key and entry[1] == patches), None)
     entry = entry or (key, patches, make())
     _recent[:] = [entry, *(other for other in _recent if other is not entry)][:4]
     return entry[2]

@@ -22,6 +22,7 @@ from wherenext.strategies.owl.reading import look, reasons, rough_labels, salien
 from wherenext.strategies.owl.regions import Regions, regions_for
 from wherenext.strategies.owl.sampling import View
 from wherenext.strategies.owl.settings import ENCODING, FIXED_BY_MODEL, settle
+from wherenext.strategies.owl.space import dated_channels
 from wherenext.strategies.owl.tensors import Tensors, generator, pack, repeatable, under, unpack, within
 from wherenext.strategies.protocol import Round, Scores, Strategy, Task
 
@@ -55,6 +56,12 @@ class OwlStrategy(Strategy):
         self._learned = self._history = 0
         if task.patches is not None and self.settings.patches:
             self.scored_in_full = _PATCHES_SCORED
+        # What is wrong must show now, before a campaign stores these settings.
+        if task.model:
+            _ = self.regions
+        elif self.settings.water or self.settings.frames > 1:
+            layers = dated_channels(task.patches, self.settings.frames) if task.patches else ()
+            labels.water_classes(layers, self.settings.water)
 
     @cached_property
     def regions(self) -> Regions:
@@ -149,6 +156,8 @@ class OwlStrategy(Strategy):
         return saliency(self.learner.policy, self.regions, site) if self.regions.space.layers else None
 
     def checkpoint(self) -> bytes:
+        if self.task.site_count <= _PATCHES_SCORED:
+            self.regions.prefetch(self.task.sample)
         facts, tensors = self.learner.state()
         space = self.regions.space
         facts |= {"space": space.facts, "learned": self._learned, "history": self._history}
