@@ -1,0 +1,1 @@
+"""The default strategy, `auto`. docs/auto.md gives the method."""
