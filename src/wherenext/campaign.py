@@ -1,19 +1,18 @@
 """The public face of a campaign."""
 
-import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from wherenext.core.errors import WherenextError, counted, listed
+from wherenext.core.errors import WherenextError
 from wherenext.core.layers import Layer
-from wherenext.core.log import Entry
+from wherenext.core.measurements import REJECTED, current
 from wherenext.core.sites import Sites
 from wherenext.core.table_pool import concept_table
-from wherenext.loop import intake, rounds, setup
+from wherenext.loop import intake, rounds, setup, unmatched
 from wherenext.loop.rounds import SiteIds
 from wherenext.loop.search import check_count
 from wherenext.loop.session import Session
@@ -63,6 +62,11 @@ class Campaign:
         id_column: str | None = None,
         cost: str | None = None,
         sheet: str | None = None,
+        unit: str | None = None,
+        medium: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        dates: str | None = None,
+        ids: Source | None = None,
     ) -> "Campaign":
         """Start a campaign in a new file, or in memory if `path` is None. docs/reference.md has every argument."""
         file = None if path is None else Path(path).expanduser()
@@ -76,6 +80,7 @@ class Campaign:
                 "target": target, "budget": budget, "layers": layers, "crs": crs, "spacing": spacing,
                 "strategy": strategy, "model": model, "seed": seed, "options": options, "concepts": concepts,
                 "ignore": ignore, "categorical": categorical, "id_column": id_column, "cost": cost, "sheet": sheet,
+                "unit": unit, "medium": medium, "columns": columns, "dates": dates,
             }
         )  # fmt: skip
         campaign = cls(Session(CampaignFile(None), strategy))
@@ -83,7 +88,7 @@ class Campaign:
         state, _ = session.change(lambda _: (setup.creation(settings, sites, expect), None))
         session.keep_learning(state)
         if history is not None:
-            campaign.record(history, history=True)
+            campaign.record(history, history=True, ids=ids)
         if file is not None:
             session.file.move_to(file)
         return campaign
@@ -118,23 +123,32 @@ class Campaign:
         dry_run: bool = False,
         sheet: str | None = None,
         crs: str | None = None,
+        unit: str | None = None,
+        medium: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        dates: str | None = None,
+        ids: Source | None = None,
     ) -> dict[str, Any]:
-        """Take in results, all or none, and say what they were. As `history`, they cost nothing."""
+        """Take in results, all or none, and account for every row. As `history`, they cost nothing.
 
-        def work(state: State) -> tuple[Entry | None, intake.Intake]:
-            taken = intake.take_in(state, intake.read_for(state, results, sheet, crs), history, correct)
-            return taken.entry, taken
+        docs/lab-files.md says what the other arguments settle. `ids` is a table of bottle ids and their sites.
+        """
+        answers = {"sheet": sheet, "unit": unit, "medium": medium, "columns": columns, "dates": dates}
+        return self._take(
+            lambda state: intake.take_in(state, intake.read_for(state, results, crs, ids, **answers), history, correct),
+            dry_run,
+        )
 
-        state, taken = self._session.change(work, dry_run)
-        if taken.unknown:
-            logging.getLogger("wherenext").warning(
-                f"{taken.file.name}: {counted(len(taken.unknown), 'id')} not among the sites: {listed(taken.unknown)}."
-            )
+    def match(self, ids: Source, *, correct: bool = False, dry_run: bool = False) -> dict[str, Any]:
+        """Give their sites to results that were kept without one, from a table of bottle ids and sites."""
+        return self._take(lambda state: intake.match(state, ids, correct), dry_run)
+
+    def _take(self, take: Callable[[State], intake.Intake], dry_run: bool) -> dict[str, Any]:
+        state, taken = self._session.change(lambda state: ((taken := take(state)).entry, taken), dry_run)
+        taken.announce()
         if not dry_run:
             self._session.keep_learning(state)
-        outcomes = state.judged["outcome"][state.judged["site_id"].isin(taken.new_sites)].tolist()
-        counts = {name: outcomes.count(outcome) for name, outcome in _OUTCOME_COUNTS.items()}
-        return {"sites": len(outcomes), **counts, "unknown": taken.unknown}
+        return taken.summary(state)
 
     def skip(self, site_ids: SiteIds, reason: str = "") -> None:
         """Rule out one site or several. A skipped site is never a miss, and a pending one gives its budget back."""
@@ -163,12 +177,17 @@ class Campaign:
         id_column: str | None = None,
         cost: str | None = None,
         sheet: str | None = None,
+        unit: str | None = None,
+        medium: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        dates: str | None = None,
     ) -> None:
         """Replace the settings that are given. The change is logged, and old results are judged anew."""
         given = {
             "budget": budget, "target": target, "layers": layers, "crs": crs, "spacing": spacing, "strategy": strategy,
             "model": model, "options": options, "concepts": concepts, "ignore": ignore, "categorical": categorical,
-            "id_column": id_column, "cost": cost, "sheet": sheet,
+            "id_column": id_column, "cost": cost, "sheet": sheet, "unit": unit, "medium": medium, "columns": columns,
+            "dates": dates,
         }  # fmt: skip
         if sites is None and expect is None and all(value is None for value in given.values()):
             raise WherenextError("There is nothing to update. Give a new budget, target, site table or other setting.")
@@ -211,6 +230,13 @@ class Campaign:
         table = state.judged[["site_id", "outcome", "result", "samples", "date"]]
         return table.assign(lon=results.sites.lon, lat=results.sites.lat, history=~results.paid)
 
+    def measurements(self) -> pd.DataFrame:
+        """Every result of every analyte as it now stands. Those with `matched` false are waiting for a site."""
+        state = self._session.state()
+        rows = current(state.measurements).drop(columns=["plain", "version", "paid"], errors="ignore")
+        matched = unmatched.has_site(state, rows["site_id"])
+        return rows.assign(matched=matched)[matched | (rows["state"] != REJECTED)].reset_index(drop=True)
+
     def pending(self) -> pd.DataFrame:
         """The picks whose results have not come back, as `suggest` gave them."""
         state = self._session.state()
@@ -234,6 +260,3 @@ class Campaign:
         return "<Campaign for {target}: {finds} finds in {done} samples, {pending} pending, {left} left>".format_map(
             self.status()
         )
-
-
-_OUTCOME_COUNTS = {"finds": "find", "misses": "miss", "inconclusive": "inconclusive"}

@@ -31,6 +31,11 @@ def init(
     id_column: shared.IdColumn = None,
     cost: shared.Cost = None,
     sheet: shared.Sheet = None,
+    unit: shared.Unit = None,
+    medium: shared.Medium = None,
+    columns: shared.Roles = None,
+    dates: shared.Dates = None,
+    ids: shared.Ids = None,
     json: shared.Json = False,
 ) -> None:
     """Start a campaign."""
@@ -65,6 +70,10 @@ def update(
     id_column: shared.IdColumn = None,
     cost: shared.Cost = None,
     sheet: shared.Sheet = None,
+    unit: shared.Unit = None,
+    medium: shared.Medium = None,
+    columns: shared.Roles = None,
+    dates: shared.Dates = None,
     json: shared.Json = False,
 ) -> None:
     """Change the budget, target, sites or other settings."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wherenext.cli import demo, explain, export, init, replay, rounds, status, train
+from wherenext.cli import demo, explain, export, init, presets, record, replay, rounds, status, train
 from wherenext.cli.output import speaking
 from wherenext.core.errors import WherenextError
 
@@ -21,7 +21,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(init.init)
 app.command("next")(rounds.next_)
-app.command()(rounds.record)
+app.command()(record.record)
+app.command()(record.match)
 app.command()(rounds.skip)
 app.command()(rounds.cancel)
 app.command()(init.update)
@@ -29,6 +30,7 @@ app.command()(status.status)
 app.command()(explain.explain)
 app.command()(export.export)
 app.command()(replay.replay)
+app.command()(presets.presets)
 app.command()(train.train)
 
 

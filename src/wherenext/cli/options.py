@@ -43,6 +43,14 @@ Categorical = Annotated[
 IdColumn = Annotated[str | None, Option(metavar="COLUMN", help="The column of site ids, if it has an unusual name.")]
 Cost = Annotated[str | None, Option(metavar="COLUMN", help="The column of each site's cost. By default, 'cost'.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="One of several sheets or layers in the file.")]
+Unit = Annotated[str | None, Option(metavar="TEXT", help="The unit of results that state none, such as ng/L.")]
+Medium = Annotated[str | None, Option(metavar="NAME", help="The medium to take results in, such as water or tissue.")]
+Roles = Annotated[
+    list[str] | None,
+    Option("--column", metavar="ROLE=NAME", help="The column of results for a role, such as site=Well. Repeatable."),
+]
+Dates = Annotated[str | None, Option(metavar="mdy|dmy", help="How to read a date such as 03/04/2024.")]
+Ids = Annotated[Path | None, Option(metavar="TABLE", help="Bottle or laboratory ids, and the site of each.")]
 
 
 def arguments(given: dict[str, Any], *left_out: str) -> dict[str, Any]:
@@ -50,7 +58,16 @@ def arguments(given: dict[str, Any], *left_out: str) -> dict[str, Any]:
     passed = {name: value for name, value in given.items() if value is not None and name not in left_out}
     if "options" in passed:
         passed["options"] = dict(map(_option, passed["options"]))
+    if "columns" in passed:
+        passed["columns"] = dict(map(_role, passed["columns"]))
     return passed
+
+
+def _role(text: str) -> tuple[str, str]:
+    role, equals, name = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise WherenextError(f"--column {text} names no role. Write --column ROLE=NAME, as in --column site={text}.")
+    return role.lower().replace("-", "_"), name
 
 
 def _option(text: str) -> tuple[str, Any]:

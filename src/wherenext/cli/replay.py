@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def replay(
-    data: Annotated[Path, Argument(metavar="DATA", help="A table of sites with their results.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="Sites with their results, or a laboratory file.")],
     target: Annotated[str, shared.TARGET],
     budget: Annotated[float, shared.BUDGET],
     strategies: Annotated[
@@ -47,6 +47,11 @@ def replay(
     id_column: shared.IdColumn = None,
     cost: shared.Cost = None,
     sheet: shared.Sheet = None,
+    unit: shared.Unit = None,
+    medium: shared.Medium = None,
+    columns: shared.Roles = None,
+    dates: shared.Dates = None,
+    ids: shared.Ids = None,
     json: shared.Json = False,
 ) -> None:
     """Race strategies on data whose answers are known."""

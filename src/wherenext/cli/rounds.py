@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from wherenext.cli import options as shared
 from wherenext.cli.output import print_json, print_table, records, say
-from wherenext.cli.status import outcomes
 from wherenext.core.errors import WherenextError, counted
 
 PICK_FORMATS = {"lon": ".5f", "lat": ".5f", "probability": ".0%"}
@@ -45,30 +44,6 @@ def next_(
         logging.getLogger("wherenext").info(
             "A dry run: nothing is pending." if dry_run else f"When results come: wherenext record {file} RESULTS"
         )
-
-
-def record(
-    file: shared.File,
-    results: Annotated[Path, Argument(metavar="RESULTS", help="A table of results, such as site_id and result.")],
-    correct: Annotated[bool, Option("--correct", help="Replace values that are already recorded.")] = False,
-    history: Annotated[bool, Option("--history", help="These are earlier results, which cost nothing.")] = False,
-    dry_run: shared.DryRun = False,
-    sheet: shared.Sheet = None,
-    crs: shared.Crs = None,
-    strategy: shared.OwnStrategy = None,
-    json: shared.Json = False,
-) -> None:
-    """Take in results from the field or the laboratory."""
-    given = shared.arguments(locals(), "file", "strategy", "json")
-    from wherenext.campaign import Campaign
-
-    taken = Campaign.open(file, strategy).record(**given)
-    if json:
-        print_json(taken)
-    elif taken["sites"]:
-        say(f"{'Would record' if dry_run else 'Recorded'} {counted(taken['sites'], 'site')}: {outcomes(taken)}.")
-    else:
-        say("Nothing new: these results are already recorded.")
 
 
 def skip(

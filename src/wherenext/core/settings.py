@@ -1,6 +1,6 @@
 """Everything that a user decides about a campaign. It is stored with the campaign."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
@@ -41,6 +41,19 @@ class Columns(Checked):
     sheet: str | None = None
 
 
+class Answers(Checked):
+    """What settles a file of results that can be read in two ways."""
+
+    sheet: str | None = None
+    """A sheet or archive member, or "*" for all that hold results."""
+    medium: str | None = None
+    unit: str | None = None
+    """The unit of results that state none, or an unknown one."""
+    columns: dict[str, str] = Field(default_factory=dict)
+    """The column for a role, such as site or value."""
+    dates: Literal["mdy", "dmy"] | None = None
+
+
 class Settings(Checked):
     target: str
     budget: float = Field(ge=0)
@@ -53,6 +66,8 @@ class Settings(Checked):
     """The least metres between samples."""
     crs: str | None = None
     columns: Columns = Columns()
+    reading: Answers = Answers()
+    """For every file of results that leaves these open."""
     layers: tuple[Layer, ...] = ()
     expect: dict[str, int] = Field(default_factory=dict)
     """For a concept: 1 if its higher values should hold more finds, -1 if its lower ones should, 0 if neither."""

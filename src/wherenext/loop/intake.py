@@ -1,7 +1,9 @@
 """Taking results in: which site each belongs to, which are news, and what they cost."""
 
 import logging
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,40 +11,98 @@ import pandas as pd
 
 from wherenext.core.arrays import Bools, Ints
 from wherenext.core.errors import WherenextError, counted, listed
-from wherenext.core.ground import distance_m, to_xyz
+from wherenext.core.ground import distance_m, in_words, to_xyz
 from wherenext.core.log import Entry
 from wherenext.core.measurements import unrecorded
+from wherenext.core.settings import Answers
 from wherenext.core.sites import ELSEWHERE
 from wherenext.core.table_pool import SNAP_M, TablePool
+from wherenext.loop import unmatched
 from wherenext.loop.setup import describe_places
 from wherenext.loop.state import State, to_frame
+from wherenext.readers.lab.account import ALREADY_RECORDED, ANOTHER_ANALYTE, REJECTED, UNKNOWN_SITE, USED, Account
+from wherenext.readers.lab.ids import read_crosswalk
+from wherenext.readers.lab.options import ANY_FILE
+from wherenext.readers.places import parse_crs
 from wherenext.readers.results import ReadOptions, ResultFile, read_results
 from wherenext.readers.tables import Source
 
 SAME_SPOT_M = 10.0
 """History given by position alone closes a listed site only if it is this near: the well next door is another well."""
+MISPLACED_M = 500.0
+"""A file that puts a site further than this from its position disagrees with the campaign."""
+
+_OUTCOME_COUNTS = {"finds": "find", "misses": "miss", "inconclusive": "inconclusive"}
 
 
 @dataclass(frozen=True)
 class Intake:
     entry: Entry | None
     """None if the file holds no news."""
-    file: ResultFile
+    account: Account
     new_sites: list[str]
     """The sites, and other places, for which it holds a new result."""
     unknown: list[str]
     """Its ids that are neither sites nor have a position."""
+    misplaced: dict[str, float]
+    """The sites that it puts somewhere else, and how many metres away."""
+
+    def announce(self) -> None:
+        logger = logging.getLogger("wherenext")
+        logger.info(str(self.account))
+        if self.unknown:
+            logger.warning(
+                f"{counted(len(self.unknown), 'id')} not among the sites: {listed(self.unknown)}. To give such rows "
+                "their sites, now or later, use a table of ids: `record --ids` or `match`."
+            )
+        if self.misplaced:
+            far = listed(f"{site_id} ({in_words(metres)})" for site_id, metres in self.misplaced.items())
+            logger.warning(
+                f"The file puts {counted(len(self.misplaced), 'site')} far from where the campaign has "
+                f"{'it' if len(self.misplaced) == 1 else 'them'}: {far}. The ids were followed."
+            )
+
+    def summary(self, state: State) -> dict[str, Any]:
+        """What was taken in, given the state afterwards."""
+        outcomes = state.judged["outcome"][state.judged["site_id"].isin(self.new_sites)].tolist()
+        counts = {name: outcomes.count(outcome) for name, outcome in _OUTCOME_COUNTS.items()}
+        doubts = {"unknown": self.unknown, "misplaced": list(self.misplaced)}
+        return {"sites": len(outcomes), **counts, **doubts, "account": self.account.as_dict()}
 
 
-def read_for(state: State, source: Source, sheet: str | None = None, crs: str | None = None) -> ResultFile:
-    """Read a file of results as this campaign understands it."""
-    concepts = tuple(concept.name for concept in state.pool.concepts[: state.own_concepts])
-    options = ReadOptions(sheet=sheet, crs=crs or state.settings.crs, concepts=concepts)
-    return read_results(source, state.target, lambda ids: _is_known(state, ids), options)
+def read_for(
+    state: State, source: Source, crs: str | None = None, ids: Source | None = None, **answers: Any
+) -> ResultFile:
+    """Read a file of results as this campaign understands it. `answers` are the fields of `Answers`."""
+    known = partial(_is_known, state)
+    options = ReadOptions.of(
+        **{name: answer for name, answer in answers.items() if answer is not None},
+        crs=parse_crs(crs).to_string() if crs else state.settings.crs,
+        concepts=tuple(concept.name for concept in state.pool.concepts[: state.own_concepts]),
+        ids={} if ids is None else read_crosswalk(ids, known),
+        remembered=_remembered(state),
+    )
+    return read_results(source, state.target, known, options)
+
+
+def _remembered(state: State) -> dict[str, Answers]:
+    """Every answer so far. A later one, from a file or from the settings, replaces an earlier one."""
+    answers: dict[str, dict[str, Any]] = defaultdict(dict)
+    stated: dict[str, Any] = {}
+    for entry in state.entries:
+        if settings := entry.body.get("settings"):
+            now = settings.get("reading", {}) | {"sheet": settings.get("columns", {}).get("sheet")}
+            changed = {name: answer for name, answer in now.items() if answer != stated.get(name)}
+            for layout in [ANY_FILE, *answers]:
+                answers[layout] |= changed
+            stated = now
+        for layout, given in entry.body.get("answers", {}).items():
+            answers[layout] |= given | {"columns": answers[layout].get("columns", {}) | given.get("columns", {})}
+    return {layout: Answers.of(**given) for layout, given in answers.items()}
 
 
 def take_in(state: State, file: ResultFile, history: bool, correct: bool) -> Intake:
-    places, measurements = file.places.reset_index(drop=True), file.measurements
+    places, measurements = file.places, file.measurements
     if not file.named:
         index = _sites_at(state, places, history)
         site_ids = dict(
@@ -53,19 +113,64 @@ def take_in(state: State, file: ResultFile, history: bool, correct: bool) -> Int
     known = _is_known(state, places["site_id"].tolist())
     elsewhere = ~known & places["lon"].notna().to_numpy() & history
     unknown = places["site_id"][~known & ~elsewhere].tolist()
-    if not (known | elsewhere).any():
-        raise _matches_nothing(state, file, unknown)
+    stray = measurements["site_id"].isin(unknown).to_numpy()
+    account = file.account.marked(measurements.index[stray], UNKNOWN_SITE)
+    if not np.isin(account.fates[measurements.index[~stray]], (USED, REJECTED)).any():
+        raise _matches_nothing(state, file, [] if (known | elsewhere).any() else unknown, account)
 
-    fresh = unrecorded(state.measurements, measurements, correct, file.name)
-    if fresh.empty:
-        return Intake(None, file, [], unknown)
-    frames = {"measurements": fresh.assign(paid=not history)}
+    fresh = unrecorded(state.measurements, measurements[~stray] if unknown else measurements, correct, file.name)
+    if len(fresh) < len(measurements):
+        account = account.marked(measurements.index.difference(fresh.index), ALREADY_RECORDED)
+    new_sites = state.target.judge(fresh)["site_id"].tolist()
+    misplaced = _misplaced(state, file.spots) if file.named else {}
+    waiting = unmatched.to_keep(state, measurements[stray])
+    rows = pd.concat([fresh, waiting]).assign(paid=not history)
+    rows = pd.concat([rows, unmatched.settled_by(unmatched.rows(state), measurements[~stray])], ignore_index=True)
+    if rows.empty:
+        return Intake(None, account, [], unknown, misplaced)
+    frames = {"measurements": rows}
     if elsewhere.any():
         frames["others"] = to_frame(_with_others(state, places[elsewhere], file.name))
-    new_sites = state.target.judge(fresh)["site_id"]
-    new_sites = new_sites[~new_sites.isin(unknown)].tolist()
-    body = {"source": file.name, "correct": correct} | _charges(state, fresh, new_sites, history)
-    return Intake(Entry("history" if history else "record", body, frames), file, new_sites, unknown)
+    body = {"source": file.name, "correct": correct, "account": account.counts()}
+    body["answers"] = {layout: each.model_dump(exclude_defaults=True) for layout, each in file.answers.items()}
+    entry = Entry("history" if history else "record", body | _charges(state, fresh, new_sites, history), frames)
+    return Intake(entry, account, new_sites, unknown, misplaced)
+
+
+def match(state: State, ids: Source, correct: bool) -> Intake:
+    """Give their sites to the rows that were kept without one."""
+    waiting = unmatched.rows(state)
+    moved = unmatched.with_sites(waiting, read_crosswalk(ids, partial(_is_known, state)))
+    moved = moved[_is_known(state, moved["site_id"].tolist())]
+    if moved.empty:
+        raise WherenextError(
+            f"The table gives a site to none of the ids that are waiting: {listed(waiting['site_id'].unique())}."
+            if len(waiting)
+            else "No results are waiting for a site. To record a file through a table of ids, use record --ids."
+        )
+    name = "The rows that were waiting"
+    fresh = unrecorded(state.measurements, moved, correct, name)
+    fates = np.where(state.target.bears_on(waiting), USED, ANOTHER_ANALYTE)
+    account = Account(name, np.arange(len(waiting)), fates, waiting["row"].to_numpy())
+    account = account.marked(waiting.index.difference(moved.index), UNKNOWN_SITE)
+    account = account.marked(moved.index.difference(fresh.index), ALREADY_RECORDED)
+    body: dict[str, Any] = {"source": "match", "correct": correct, "account": account.counts()}
+    new_sites = []
+    for paid, part in fresh.groupby("paid"):
+        sites = state.target.judge(part)["site_id"].tolist()
+        body |= _charges(state, part, sites, history=not paid)
+        new_sites += sites
+    rows = pd.concat([fresh, unmatched.withdrawn(waiting.loc[moved.index])], ignore_index=True)
+    left = waiting["site_id"].drop(moved.index).unique().tolist()
+    return Intake(Entry("record", body, {"measurements": rows}), account, new_sites, left, {})
+
+
+def _misplaced(state: State, spots: pd.DataFrame) -> dict[str, float]:
+    spots = spots.dropna(subset="lon")
+    index = state.pool.index_of(spots["site_id"].tolist())
+    spots, sites = spots[index != ELSEWHERE], state.pool.take(index[index != ELSEWHERE])
+    metres = pd.Series(distance_m(to_xyz(spots["lon"], spots["lat"]), sites.xyz), spots["site_id"])
+    return dict(metres[metres > MISPLACED_M].groupby(level=0).max().sort_values(ascending=False))
 
 
 def _renamed(ids: pd.Series, names: dict[str, str]) -> pd.Series:
@@ -131,7 +236,9 @@ def _charges(state: State, fresh: pd.DataFrame, new_sites: list[str], history: b
     return {"paid": paid}
 
 
-def _matches_nothing(state: State, file: ResultFile, unknown: list[str]) -> WherenextError:
+def _matches_nothing(state: State, file: ResultFile, unknown: list[str], account: Account) -> WherenextError:
+    if not unknown:
+        return WherenextError(f"{account}\nNo row holds a result for the target at a site, so nothing is recorded.")
     if not file.named:
         return WherenextError(
             f"{file.name}: none of its positions is at a site. Check them and their coordinate system, give site ids, "
@@ -140,5 +247,6 @@ def _matches_nothing(state: State, file: ResultFile, unknown: list[str]) -> Wher
     examples = listed(state.pool.ids(state.pool.sample(3).index))
     return WherenextError(
         f"{file.name}: none of its ids ({listed(unknown, 3)}) is a site of this campaign, whose ids look like "
-        f"{examples}. Check the file and its site_id column. History from other places needs lon and lat."
+        f"{examples}. Ids are text, so 007 is not 7. If these are bottle ids, give a table of them and their sites "
+        "with --ids. History from other places needs lon and lat."
     )

@@ -13,7 +13,7 @@ from wherenext.core.expectations import expecting, parse_expectations
 from wherenext.core.layers import Layer
 from wherenext.core.log import Entry
 from wherenext.core.measurements import current
-from wherenext.core.settings import Columns, Settings
+from wherenext.core.settings import Answers, Columns, Settings
 from wherenext.core.sites import ELSEWHERE, Pool, Sites
 from wherenext.core.table_pool import TablePool, concept_table
 from wherenext.core.target import parse_target
@@ -33,6 +33,8 @@ _notice = logging.getLogger("wherenext").info
 def settings_from(given: Mapping[str, Any], old: Settings | None = None) -> Settings:
     """Settings from a user's arguments. One that is None stays as it was, or takes its default."""
     given = {name: _several(name, value) for name, value in given.items() if value is not None}
+    reading = {name: given.pop(name) for name in ("unit", "medium", "columns", "dates") if name in given}
+    given["reading"] = (old.reading if old else Answers()).changed(**reading)
     columns = {name: given.pop(name) for name in Columns.model_fields if name in given}
     given["columns"] = (old.columns if old else Columns()).changed(**columns)
     readers = {
@@ -79,7 +81,7 @@ def with_expectations(settings: Settings, pool: Pool, expect: Expectations | Non
 
 
 def creation(settings: Settings, sites: Source, expect: Expectations | None) -> Entry:
-    table = read_sites(sites, parse_target(settings.target), settings.crs, settings.columns).pool
+    table = read_sites(sites, parse_target(settings.target), settings.crs, settings.columns, settings.reading).pool
     pool = with_layers(table, len(table.concepts), settings)
     body = {"settings": _stored(with_expectations(settings, pool, expect))}
     return Entry("create", body | concepts_body(pool.concepts, len(table.concepts)), {"sites": to_frame(pool)})
@@ -110,7 +112,7 @@ def revision(state: State, settings: Settings, sites: Source | None, expect: Exp
 def _revised_pool(state: State, settings: Settings, sites: Source | None) -> tuple[Pool, int]:
     target = parse_target(settings.target)
     if sites is not None:
-        table = read_sites(sites, target, settings.crs, settings.columns).pool
+        table = read_sites(sites, target, settings.crs, settings.columns, settings.reading).pool
         return with_layers(table, len(table.concepts), settings), len(table.concepts)
     if settings.columns != state.settings.columns:
         raise WherenextError("To choose columns anew, give the site table again with --sites (sites= in Python).")

@@ -1,6 +1,7 @@
 """Files of results, from `site_id, result` to a laboratory's workbook."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -11,21 +12,23 @@ from wherenext.core.analytes import identify, is_built_in
 from wherenext.core.errors import WherenextError, listed
 from wherenext.core.headings import VALUE, read_heading
 from wherenext.core.names import key
+from wherenext.core.settings import Answers
 from wherenext.core.target import Target
 from wherenext.readers.lab.account import Account
 from wherenext.readers.lab.content import holds_results
 from wherenext.readers.lab.ids import Known, matched, read_ids
 from wherenext.readers.lab.layout import lay_out, signature, usual_roles
-from wherenext.readers.lab.options import Answers, ReadOptions
-from wherenext.readers.lab.places import read_sites_of
+from wherenext.readers.lab.options import ReadOptions
+from wherenext.readers.lab.places import read_spots
 from wherenext.readers.lab.reading import Reading
 from wherenext.readers.lab.sheets import read_sheets
 from wherenext.readers.places import read_place_tables
 from wherenext.readers.tables import Source, Table
 
-__all__ = ["ReadOptions", "ResultFile", "read_results", "result_columns"]
+__all__ = ["ReadOptions", "ResultFile", "holds_samples", "read_results", "result_columns"]
 
 _OF_A_RESULT = {"qualifier", "detected", "censored", "detection_limit", "reporting_limit", "upper_limit", "unit"}
+_MAY_BE_CONCEPTS = {"value", "amount", "level", "reading", "status", "unit", "operator"}
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,20 @@ class ResultFile:
     name: str
     measurements: pd.DataFrame
     """Of every analyte, rejected ones too. Its index points into the account."""
-    places: pd.DataFrame
-    """One row for each site: site_id, lon and lat (NaN if not given), and the concepts that the file has."""
+    spots: pd.DataFrame
+    """site_id, lon and lat (NaN if not given) and the concepts that the file has, for each position of each site."""
     named: bool
     """False if the file gave only coordinates, from which its ids were made."""
     account: Account
-    remembered: dict[str, Answers]
-    """The answers to keep for later files."""
+    answers: dict[str, Answers]
+    """What to remember for later files."""
+
+    @cached_property
+    def places(self) -> pd.DataFrame:
+        """One row for each site, at its first position."""
+        if self.spots["site_id"].is_unique:
+            return self.spots
+        return self.spots.groupby("site_id", sort=False, as_index=False).first()
 
 
 def read_results(
@@ -53,7 +63,7 @@ def read_results(
     name = readings[0].layout.table.name if len(readings) == 1 else name
     sheets = [reading.layout.table.sheet for reading in readings]
     others = [table for table in tables if table.sheet not in sheets]
-    places, notes = _places(readings, others, target, known, options)
+    spots, notes = _spots(readings, others, target, known, options)
     notes = [note for reading in readings for note in reading.notes] + notes
     missing = [each for each in target.names if not any(each in reading.answered for reading in readings)]
     if 0 < len(missing) < len(target.names):
@@ -61,9 +71,10 @@ def read_results(
     if others:
         notes.append(f"No results were taken from {listed(repr(table.sheet) for table in others)}.")
     measurements, account = _together(name, readings)
-    remembered = options.remembering([signature(table, target) for table in tables if table.sheet in sheets])
+    spots = spots[spots["site_id"].isin(measurements["site_id"].unique())].reset_index(drop=True)
+    answers = options.to_remember(signature(table, target) for table in tables if table.sheet in sheets)
     named = any(reading.named for reading in readings)
-    return ResultFile(name, measurements, places, named, account.noting(*dict.fromkeys(notes)), remembered)
+    return ResultFile(name, measurements, spots, named, account.noting(*dict.fromkeys(notes)), answers)
 
 
 def _together(name: str, readings: list[Reading]) -> tuple[pd.DataFrame, Account]:
@@ -79,7 +90,7 @@ def _together(name: str, readings: list[Reading]) -> tuple[pd.DataFrame, Account
     return pd.concat(frames), Account(name, np.concatenate(lines), fates, np.concatenate(numbers))
 
 
-def _places(
+def _spots(
     readings: list[Reading], others: list[Table], target: Target, known: Known | None, options: ReadOptions
 ) -> tuple[pd.DataFrame, list[str]]:
     """Each site's position and concepts, from the sheet of results or else from any other that lists the site."""
@@ -96,36 +107,42 @@ def _places(
         if len(frames) >= len(readings) and pd.concat(frames)["lon"].notna().all() and not options.concepts:
             break
         try:
-            frames.append(read_sites_of(layout, site, True, options.concepts))
+            frames.append(read_spots(layout, site, True, options.concepts))
         except WherenextError as error:
             if known is None or not any(reading.recognised for reading in readings):
                 raise
             notes.append(f"The sites are matched by id, and the file's coordinates are not used. {error}")
-            frames.append(read_sites_of(layout, site, False, options.concepts))
-    if len(frames) == 1:
-        return frames[0], notes
-    wanted = pd.concat(frames[: len(readings)])["site_id"].unique()
-    return pd.concat(frames).groupby("site_id", sort=False).first().loc[wanted].reset_index(), notes
+            frames.append(read_spots(layout, site, False, options.concepts))
+    return pd.concat(frames), notes
 
 
 def result_columns(table: Table, target: Target) -> list[str]:
     """The columns of a site table that the target names or that hold results, and so must never be concepts."""
-    columns = list(table.frame.columns)
-    headings = {column: read_heading(column) for column in columns}
-    values = {
-        column for column, heading in headings.items()
-        if target.names_column(column)
-        or dict(usual_roles(column)).get(VALUE, 2) == 0
-        or (dict(usual_roles(column)).get(VALUE, 2) == 1 and key(column) not in ("value", "amount"))
-        or is_built_in(identify(heading.name).name, "PFAS")
-        or holds_results(table, column, censored=True)
-    }  # fmt: skip
+    headings = {column: read_heading(column) for column in table.frame.columns}
+
+    def holds_values(column: str) -> bool:
+        named = VALUE in dict(usual_roles(column)) and key(column) not in _MAY_BE_CONCEPTS
+        named = named or target.names_column(column) or is_built_in(identify(headings[column].name).name, "PFAS")
+        return named or holds_results(table, column, censored=True)
+
+    values = set(filter(holds_values, headings))
     analytes = {key(headings[column].name) for column in values}
 
-    def belongs_to_a_result(column: str) -> bool:
-        roles = dict(usual_roles(column))
-        if roles.keys() & _OF_A_RESULT:
-            return bool(values) and key(column) not in ("status", "unit", "operator")
+    def goes_with_values(column: str) -> bool:
+        if dict(usual_roles(column)).keys() & _OF_A_RESULT:
+            return bool(values) and key(column) not in _MAY_BE_CONCEPTS
         return key(column) == "outcome" or (headings[column].part != VALUE and key(headings[column].name) in analytes)
 
-    return [column for column in columns if column in values or belongs_to_a_result(column)]
+    return [column for column in headings if column in values or goes_with_values(column)]
+
+
+def holds_samples(table: Table, target: Target) -> bool:
+    """Whether a table's rows are samples or results, of which a site may have many."""
+    layout = lay_out(table, target, ReadOptions())
+    if layout.roles[VALUE] and (layout.roles["analyte"] or layout.roles["cas"]):
+        return True
+    site = layout.column("site")
+    if site not in table.frame.columns or not (layout.roles["sample"] or layout.roles["date"]):
+        return False
+    visit = [column for column in layout.roles["sample"] + layout.roles["date"] if column in table.frame.columns]
+    return bool(table.frame[site].duplicated().any() and len(table.frame[[site, *visit]].drop_duplicates()) > 1)

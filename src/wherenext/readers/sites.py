@@ -9,13 +9,14 @@ import pandas as pd
 from wherenext.core.arrays import Floats
 from wherenext.core.errors import WherenextError, counted, listed
 from wherenext.core.names import words
-from wherenext.core.settings import Columns
+from wherenext.core.settings import Answers, Columns
 from wherenext.core.sites import Sites
 from wherenext.core.table_pool import TablePool
 from wherenext.core.target import Target
 from wherenext.readers.concept_columns import choose_concepts, named_column
-from wherenext.readers.places import coordinate_columns, positions, read_places
+from wherenext.readers.places import coordinate_columns, positions
 from wherenext.readers.results import result_columns
+from wherenext.readers.sampled_sites import site_table
 from wherenext.readers.tables import Source, Table
 
 MOST_SITES = 20_000_000
@@ -36,9 +37,11 @@ class SiteTable:
     id_column: str
 
 
-def read_sites(source: Source, target: Target, crs: str | None, columns: Columns) -> SiteTable:
+def read_sites(
+    source: Source, target: Target, crs: str | None, columns: Columns, reading: Answers | None = None
+) -> SiteTable:
     """Read a table of sites, and give notice of which columns are concepts and which are left out."""
-    table = read_places(source, crs, columns.sheet)
+    table, crs = site_table(source, target, crs, columns, reading or Answers())
     if not len(table.frame):
         raise WherenextError(f"{table.name} holds no sites. It needs a row for each, below the column names.")
     if len(table.frame) > MOST_SITES or table.frame.shape[1] > MOST_COLUMNS:

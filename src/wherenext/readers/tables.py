@@ -26,6 +26,10 @@ MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "-", "--", "-
 """What people and programs write, in any case, where there is no value."""
 
 
+class SeveralTables(WherenextError):
+    """A file has more than one table that could be meant."""
+
+
 @dataclass
 class Table:
     """One table. The index of `frame` is the row number that the user sees in an editor or a spreadsheet."""
@@ -143,7 +147,7 @@ def read_table(source: Source, sheet: str | None = None, wanted: Callable[[Table
         tables = [table for table in tables if len(table.frame) and (wanted is None or wanted(table))] or tables
     if len(tables) > 1:
         names = listed((f"'{table.sheet}'" for table in tables), 20)
-        raise WherenextError(f"{Path(str(source)).name} holds several tables: {names}. Choose one with --sheet.")
+        raise SeveralTables(f"{Path(str(source)).name} holds several tables: {names}. Choose one with --sheet.")
     return tables[0]
 
 

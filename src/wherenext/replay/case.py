@@ -65,10 +65,12 @@ def table_case(
     sites: Source | None = None,
     history: Source | None = None,
     expect: Expectations | None = None,
+    ids: Source | None = None,
 ) -> Case:
     """A case from results in `data`, at the sites of the same table or of `sites`. Those with no result take no part."""
-    table = read_sites(data if sites is None else sites, parse_target(settings.target), settings.crs, settings.columns)
-    answered = _recorded(table.pool, len(table.pool.concepts), settings.changed(layers=()), data, history=False)
+    target = parse_target(settings.target)
+    table = read_sites(data if sites is None else sites, target, settings.crs, settings.columns, settings.reading)
+    answered = _recorded(table.pool, len(table.pool.concepts), settings.changed(layers=()), data, False, ids)
     results = answered.results[np.argsort(answered.results.sites.index)]
     if unanswered := len(table.pool) - len(results):
         logging.getLogger("wherenext").info(f"Left out, with no result to replay: {counted(unanswered, 'site')}.")
@@ -92,10 +94,12 @@ def table_case(
     return Case(pool, TableAnswers(answers), with_expectations(settings, pool, expect), earlier)
 
 
-def _recorded(pool: TablePool, own_concepts: int, settings: Settings, source: Source, history: bool) -> State:
+def _recorded(
+    pool: TablePool, own_concepts: int, settings: Settings, source: Source, history: bool, ids: Source | None = None
+) -> State:
     """A campaign on this pool that has taken in one file, so that a replay reads results just as a campaign does."""
     body = {"settings": settings.model_dump(mode="json", exclude_defaults=True)}
     state = State.of([Entry("create", body | concepts_body(pool.concepts, own_concepts), {"sites": to_frame(pool)})])
-    file = intake.read_for(state, source, None if history else settings.columns.sheet)
-    entry = intake.take_in(state, file, history, correct=False).entry
-    return state.after([entry] if entry else [])
+    taken = intake.take_in(state, intake.read_for(state, source, ids=ids), history, correct=False)
+    taken.announce()
+    return state.after([taken.entry] if taken.entry else [])

@@ -105,6 +105,7 @@ def race(
     sites: Source | None = None,
     history: Source | None = None,
     expect: Expectations | None = None,
+    ids: Source | None = None,
     **settings: Any,
 ) -> Race:
     """Replay a search on a table with known answers. `settings` are those of `Campaign.create`."""
@@ -112,7 +113,7 @@ def race(
     kinds = {strategy_name(choice).rpartition(":")[2]: strategy_class(choice) for choice in choices}
     rules = Rules(check_count("batch", batch), check_count("known", known, 0), check_count("delay", delay, 0), stream)
     numbers = list(seeds) if isinstance(seeds, Iterable) else range(check_count("seeds", seeds))
-    case = table_case(settings_from(settings | {"target": target, "budget": budget}), data, sites, history, expect)
+    case = table_case(settings_from(settings | {"target": target, "budget": budget}), data, sites, history, expect, ids)
     return run_race(case, kinds, [check_count("A seed", seed, 0) for seed in numbers], rules)
 
 

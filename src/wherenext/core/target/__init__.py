@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wherenext.core.analytes import identify
+from wherenext.core.arrays import Bools
 from wherenext.core.errors import WherenextError
 from wherenext.core.headings import read_heading, split_unit
 from wherenext.core.measurements import RESULT, TEXT
@@ -58,6 +59,10 @@ class Target:
         spellings |= {read_heading(_DERIVED.sub("", name)).name or _DERIVED.sub("", name) for name in spellings}
         names = (identify(name).name for name in spellings if name)
         return any(name.lower() == RESULT or self.reading(name) for name in names)
+
+    def bears_on(self, measurements: pd.DataFrame) -> Bools:
+        """Which measurements it reads."""
+        return Samples(measurements, self.quantities).bearing
 
     def judge(self, measurements: pd.DataFrame) -> pd.DataFrame:
         """One row for each site with a result, in the order of the sites' latest results.

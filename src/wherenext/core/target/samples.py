@@ -87,7 +87,8 @@ class Samples:
         self._scales = {quantity: _scales(quantity, kinds, alone) for quantity in quantities}
         bears = np.any([~np.isnan(scales[:, 0]) for scales in self._scales.values()], axis=0)
         _check_one_medium(kinds, bears)
-        bearing = bears[kind]
+        self.bearing: Bools = bears[kind]
+        bearing = self.bearing
         self.rows = measurements if bearing.all() else measurements[bearing]
         self._kind, self._kinds = kind[bearing], kinds
         self._state = np.array([_STATES.index(each.state) for each in kinds], int)[self._kind]

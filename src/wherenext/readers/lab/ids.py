@@ -13,6 +13,7 @@ from wherenext.core.measurements import TEXT
 from wherenext.core.names import key, words
 from wherenext.readers.lab.cells import Cells
 from wherenext.readers.lab.layout import Layout, usual_roles
+from wherenext.readers.lab.places import located_by
 from wherenext.readers.tables import Source, Table, read_table
 
 Known: TypeAlias = Callable[[list[str]], Bools]
@@ -27,7 +28,8 @@ _LOOKED_AT = 20_000
 def matched(ids: Cells, known: Known | None) -> tuple[Cells, Bools]:
     """Ids as the campaign spells them, and which rows have one. Case, or a duplicate's mark, makes no difference."""
     texts = ids.texts
-    plain = texts.str.replace(_DUPLICATE, "", regex=True)
+    # Our own exports put an apostrophe before an id that a spreadsheet would take for a formula.
+    plain = texts.str.replace(_DUPLICATE, "", regex=True).str.removeprefix("'")
     if known is None:
         return Cells(ids.codes, texts.mask(plain.isin(texts) & (plain != ""), plain)), ids.filled()
     found = np.array(known(texts.tolist()), bool)
@@ -101,7 +103,9 @@ def _site_column(layout: Layout, known: Known | None) -> str | None:
             )
         if holding:
             return holding[0]
-    return next(iter([*named, *samples, *vague]), None)
+    # Ids of samples that are no site's say less than the coordinates beside them.
+    located = bool(located_by(layout)) and not layout.options.ids
+    return next(iter(named if located else [*named, *samples, *vague]), None)
 
 
 def _holding_ids(table: Table, columns: list[str], known: Known, by_chance: bool) -> list[str]:

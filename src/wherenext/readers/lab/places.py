@@ -13,7 +13,7 @@ from wherenext.readers.lab.layout import Layout
 from wherenext.readers.places import coordinate_columns, positions
 
 
-def _located(layout: Layout) -> dict[str, str]:
+def located_by(layout: Layout) -> dict[str, str]:
     """The columns that give positions, each with the name under which `positions` will know it."""
     table = layout.table
     lon, lat = layout.column("lon"), layout.column("lat")
@@ -26,19 +26,18 @@ def _located(layout: Layout) -> dict[str, str]:
 
 def row_positions(layout: Layout, rows: Ints) -> tuple[Floats, Floats] | None:
     """The longitude and latitude in some rows, or None if the table has no coordinates."""
-    columns = _located(layout)
+    columns = located_by(layout)
     frame = layout.table.frame[list(columns)].iloc[rows].rename(columns=columns)
     return positions(replace(layout.table, frame=frame), layout.options.crs, required=False) if columns else None
 
 
-def read_sites_of(layout: Layout, site: Cells, locate: bool, concepts: Sequence[str]) -> pd.DataFrame:
-    """One row for each site, from the first of its rows that has a position."""
+def read_spots(layout: Layout, site: Cells, locate: bool, concepts: Sequence[str]) -> pd.DataFrame:
+    """Each site with each position that the table gives it, and its concepts."""
     table = layout.table
-    located = _located(layout)
+    located = located_by(layout)
     rows = np.flatnonzero(site.filled())
-    if located:
-        rows = rows[np.argsort(table.frame[next(iter(located))].isna().to_numpy()[rows], kind="stable")]
-    rows = np.sort(rows[groups([pd.factorize(site.texts)[0][site.codes[rows]]])[1]])
+    axes = [table.frame[column].array[rows] for column in located if table.frame[column].dtype.name != "geometry"]
+    rows = rows[groups([pd.factorize(site.texts)[0][site.codes[rows]], *axes[:2]])[1]]
     lon, lat = (row_positions(layout, rows) if locate and len(rows) else None) or (np.nan, np.nan)
     columns = {name: table.frame[column].array[rows] for name in concepts if (column := table.column(name))}
     return pd.DataFrame(columns | {"site_id": site[rows].array(), "lon": lon, "lat": lat})[

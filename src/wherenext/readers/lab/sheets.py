@@ -1,11 +1,12 @@
 """Which of a file's tables to take results from: the one that is named, or the only one that fits."""
 
 from wherenext.core.errors import WherenextError, listed
+from wherenext.core.settings import Answers
 from wherenext.core.target import Target
 from wherenext.readers.lab.account import USED
 from wherenext.readers.lab.ids import Known
 from wherenext.readers.lab.layout import NoResults, NotResults, lay_out, signature
-from wherenext.readers.lab.options import ANY_FILE, Answers, ReadOptions
+from wherenext.readers.lab.options import ANY_FILE, ReadOptions
 from wherenext.readers.lab.reading import Reading, read_table_of_results
 from wherenext.readers.lab.reshape import reshaped
 from wherenext.readers.tables import Table, is_sheet
@@ -32,7 +33,7 @@ def read_sheets(
     unfit: list[NoResults] = []
     for table in named:
         try:
-            layout = lay_out(table, target, options.recalling(signature(table, target)))
+            layout = lay_out(table, target, options.recalling(signature(table, target), table.header))
             layout = reshaped(layout, [each for each in sample_sheets if each.table is not table], target, known)
             found.append((table.sheet, read_table_of_results(layout, target, known)))
         except NoResults as error:
@@ -41,7 +42,7 @@ def read_sheets(
             found.append((table.sheet, error))
     if not found:
         nearest = [error for error in unfit if not isinstance(error, NotResults)] or unfit
-        raise WherenextError("\n".join(map(str, nearest[:3])))
+        raise type(nearest[0])("\n".join(map(str, nearest[:3])))
     sheet = options.sheet or options.remembered.get(ANY_FILE, Answers()).sheet or ""
     found = [(title, each) for title, each in found if _may_be_useful(each)] or found[:1]
     found = [(title, each) for title, each in found if title and is_sheet(title, sheet)] or found
