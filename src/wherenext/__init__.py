@@ -7,18 +7,34 @@ from wherenext.core.errors import WherenextError
 
 if TYPE_CHECKING:
     from wherenext.campaign import Campaign
-    from wherenext.core.layers import Layer
+    from wherenext.core.layers import Area, Layer, Mask
     from wherenext.core.results import Results
     from wherenext.core.sites import Sites
+    from wherenext.readers.settings_file import read_settings
     from wherenext.replay.race import race
     from wherenext.strategies.protocol import Round, Scores, Strategy, Task
 
-__all__ = ["Campaign", "Layer", "Results", "Round", "Scores", "Sites", "Strategy", "Task", "WherenextError", "race"]
+__all__ = [
+    "Area",
+    "Campaign",
+    "Layer",
+    "Mask",
+    "Results",
+    "Round",
+    "Scores",
+    "Sites",
+    "Strategy",
+    "Task",
+    "WherenextError",
+    "race",
+    "read_settings",
+]
 
 # Names load when first used, so that the command line answers at once.
 _HOMES = {
     "Campaign": "campaign",
-    "Layer": "core.layers",
+    **dict.fromkeys(("Area", "Layer", "Mask"), "core.layers"),
+    "read_settings": "readers.settings_file",
     "Results": "core.results",
     "Sites": "core.sites",
     "race": "replay.race",

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from wherenext.core.errors import WherenextError
-from wherenext.core.layers import Layer
+from wherenext.core.layers import Area, Layer, Mask
 from wherenext.core.measurements import REJECTED, current
 from wherenext.core.sites import Sites
 from wherenext.core.table_pool import concept_table
@@ -23,6 +23,10 @@ from wherenext.storage.file import CampaignFile, check_free
 from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
 
 FilePath = str | os.PathLike[str]
+Masks = Mask | FilePath | Iterable[Mask | FilePath]
+
+MOST_CELLS_LISTED = 5_000_000
+"""`predict` and `concepts` give a table for an area of up to this many cells."""
 
 
 class Campaign:
@@ -47,6 +51,10 @@ class Campaign:
         *,
         target: str,
         budget: float,
+        area: Area | FilePath | None = None,
+        cell: float | str | None = None,
+        only: Masks | None = None,
+        avoid: Masks | None = None,
         history: Source | None = None,
         layers: Iterable[Layer | str] | None = None,
         crs: object = None,
@@ -67,13 +75,12 @@ class Campaign:
         columns: Mapping[str, str] | None = None,
         dates: str | None = None,
         ids: Source | None = None,
+        scheduler: str | None = None,
     ) -> "Campaign":
         """Start a campaign in a new file, or in memory if `path` is None. docs/reference.md has every argument."""
         file = None if path is None else Path(path).expanduser()
         if file is not None:
             check_free(file)
-        if sites is None:
-            raise WherenextError("A campaign needs its sites. Give a table with --sites (sites= in Python).")
         strategy_class(strategy)
         settings = setup.settings_from(
             {
@@ -81,9 +88,10 @@ class Campaign:
                 "strategy": strategy, "model": model, "seed": seed, "options": options, "concepts": concepts,
                 "ignore": ignore, "categorical": categorical, "id_column": id_column, "cost": cost, "sheet": sheet,
                 "unit": unit, "medium": medium, "columns": columns, "dates": dates,
+                "area": area, "cell": cell, "only": only, "avoid": avoid,
             }
         )  # fmt: skip
-        campaign = cls(Session(CampaignFile(None), strategy))
+        campaign = cls(Session(CampaignFile(None), strategy, scheduler))
         session = campaign._session
         state, _ = session.change(lambda _: (setup.creation(settings, sites, expect), None))
         session.keep_learning(state)
@@ -94,13 +102,15 @@ class Campaign:
         return campaign
 
     @classmethod
-    def open(cls, path: FilePath, strategy: StrategyChoice | None = None) -> "Campaign":
+    def open(
+        cls, path: FilePath, strategy: StrategyChoice | None = None, *, scheduler: str | None = None
+    ) -> "Campaign":
         """Open a campaign. One that uses your own class needs that class as `strategy`."""
         file = CampaignFile(Path(path).expanduser().absolute())
         stored = file.status()["strategy"]
         if strategy is not None and strategy_name(strategy) != stored:
             raise WherenextError(f"{path} uses the strategy {stored}. To change it, use update.")
-        return cls(Session(file, strategy))
+        return cls(Session(file, strategy, scheduler))
 
     def suggest(self, n: int = 10, *, dry_run: bool = False, revisit: bool = False) -> pd.DataFrame:
         """The next `n` picks, which are then pending. Fewer if the budget or the sites run out.
@@ -164,6 +174,11 @@ class Campaign:
         budget: float | None = None,
         target: str | None = None,
         sites: Source | None = None,
+        area: Area | FilePath | None = None,
+        cell: float | str | None = None,
+        only: Masks | None = None,
+        avoid: Masks | None = None,
+        files: FilePath | None = None,
         layers: Iterable[Layer | str] | None = None,
         crs: object = None,
         spacing: float | None = None,
@@ -187,21 +202,22 @@ class Campaign:
             "budget": budget, "target": target, "layers": layers, "crs": crs, "spacing": spacing, "strategy": strategy,
             "model": model, "options": options, "concepts": concepts, "ignore": ignore, "categorical": categorical,
             "id_column": id_column, "cost": cost, "sheet": sheet, "unit": unit, "medium": medium, "columns": columns,
-            "dates": dates,
+            "dates": dates, "area": area, "cell": cell, "only": only, "avoid": avoid, "files": files,
         }  # fmt: skip
         if sites is None and expect is None and all(value is None for value in given.values()):
             raise WherenextError("There is nothing to update. Give a new budget, target, site table or other setting.")
         if strategy is not None:
             strategy_class(strategy)
             self._session.own_strategy = strategy
+        relaid = any(given[name] is not None for name in setup.AREA_ARGUMENTS)
         state, _ = self._session.change(
-            lambda state: (setup.revision(state, setup.settings_from(given, state.settings), sites, expect), None)
+            lambda now: (setup.revision(now, setup.settings_from(given, now.settings), sites, expect, relaid), None)
         )
         self._session.keep_learning(state)
 
     def concepts(self) -> pd.DataFrame:
         """`site_id`, and a column for each concept."""
-        pool = self._session.state().pool
+        pool = self._listable().pool
         sites = Sites.join([pool.chunk(number) for number in range(pool.chunk_count)])
         table = concept_table(pool.concepts, sites.values)
         table.insert(0, "site_id", pool.ids(sites.index))
@@ -209,10 +225,28 @@ class Campaign:
 
     def predict(self) -> pd.DataFrame:
         """Each site's chance of a find. Empty for a strategy that gives none. A low chance does not mean clean."""
-        with self._session.lock:
-            state = self._session.state()
+        with self._session.working():
+            state = self._listable()
             index, probability = self._session.search(state).probabilities()
         return pd.DataFrame({"site_id": state.pool.ids(index), "probability": probability})
+
+    def _listable(self) -> State:
+        state = self._session.state()
+        if state.settings.area is not None and len(state.pool) > MOST_CELLS_LISTED:
+            raise WherenextError(
+                f"This area has {len(state.pool):,} cells, and a table is made for at most {MOST_CELLS_LISTED:,}. "
+                "For its probabilities, use `wherenext map` (Campaign.map in Python)."
+            )
+        return state
+
+    def map(self, output: FilePath | None = None) -> dict[str, Path]:
+        """Save probability and uncertainty as Cloud-Optimised GeoTIFFs and a picture, and say where each is."""
+        from wherenext.report.forecast import caption_of, map_paths, write_maps
+
+        paths = map_paths(output, self._session.file.path)
+        with self._session.working():
+            state = self._session.state()
+            return write_maps(paths, state.pool, self._session.search(state).strategy, caption_of(state))
 
     def explain(self, site_ids: SiteIds | None = None, *, top: int = 10, plot: FilePath | None = None) -> pd.DataFrame:
         """The `top` concepts by relevance at each site, or on average, with their uncertainty. `plot` draws more."""

@@ -25,6 +25,7 @@ def export(
     what: Annotated[What, Option(help="Which table.")] = What.PENDING,
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Save it here.")] = None,
     strategy: shared.OwnStrategy = None,
+    scheduler: shared.Scheduler = None,
     json: shared.Json = False,
 ) -> None:
     """Print or save the pending picks, results, predictions or concepts."""
@@ -34,7 +35,7 @@ def export(
 
     if output:
         check_output(output, TABLE_SUFFIXES)
-    campaign = Campaign.open(file, strategy)
+    campaign = Campaign.open(file, strategy, scheduler=scheduler)
     table = campaign.predict() if what is What.PREDICTIONS else getattr(campaign, what)()
     if output:
         write_table(table, output)

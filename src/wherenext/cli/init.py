@@ -1,5 +1,6 @@
 """`init` and `update`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -13,9 +14,13 @@ STRATEGY = Option(metavar="NAME", help="auto, random, spread, neighbours, neares
 
 def init(
     file: shared.File,
-    target: Annotated[str, shared.TARGET],
-    budget: Annotated[float, shared.BUDGET],
+    target: Annotated[str | None, shared.TARGET] = None,
+    budget: Annotated[float | None, shared.BUDGET] = None,
     sites: shared.Sites = None,
+    area: shared.Area = None,
+    cell: shared.Cell = None,
+    only: shared.Only = None,
+    avoid: shared.Avoid = None,
     history: shared.History = None,
     layers: shared.Layers = None,
     crs: shared.Crs = None,
@@ -36,10 +41,13 @@ def init(
     columns: shared.Roles = None,
     dates: shared.Dates = None,
     ids: shared.Ids = None,
+    settings: shared.SettingsFile = None,
+    scheduler: shared.Scheduler = None,
     json: shared.Json = False,
 ) -> None:
     """Start a campaign."""
     given = shared.arguments(locals(), "file", "json")
+    shared.require(given, "target", "budget")
     from wherenext.campaign import Campaign
 
     with gathering_notices() as notices:
@@ -57,6 +65,11 @@ def update(
     target: Annotated[str | None, shared.TARGET] = None,
     budget: Annotated[float | None, shared.BUDGET] = None,
     sites: shared.Sites = None,
+    area: shared.Area = None,
+    cell: shared.Cell = None,
+    only: shared.Only = None,
+    avoid: shared.Avoid = None,
+    files: Annotated[Path | None, Option(metavar="FOLDER", help="Where the layers and the model lie now.")] = None,
     layers: shared.Layers = None,
     crs: shared.Crs = None,
     spacing: shared.Spacing = None,
@@ -74,13 +87,15 @@ def update(
     medium: shared.Medium = None,
     columns: shared.Roles = None,
     dates: shared.Dates = None,
+    settings: shared.SettingsFile = None,
+    scheduler: shared.Scheduler = None,
     json: shared.Json = False,
 ) -> None:
     """Change the budget, target, sites or other settings."""
-    given = shared.arguments(locals(), "file", "json")
+    given = shared.arguments(locals(), "file", "scheduler", "json")
     from wherenext.campaign import Campaign
 
-    campaign = Campaign.open(file)
+    campaign = Campaign.open(file, scheduler=scheduler)
     with gathering_notices() as notices:
         campaign.update(**given)
     if json:

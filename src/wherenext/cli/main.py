@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wherenext.cli import demo, explain, export, init, presets, record, replay, rounds, status, train
+from wherenext.cli import demo, explain, export, init, maps, presets, record, replay, rounds, status, train
 from wherenext.cli.output import speaking
 from wherenext.core.errors import WherenextError
 
@@ -29,6 +29,7 @@ app.command()(init.update)
 app.command()(status.status)
 app.command()(explain.explain)
 app.command()(export.export)
+app.command("map")(maps.map_)
 app.command()(replay.replay)
 app.command()(presets.presets)
 app.command()(train.train)

@@ -18,6 +18,21 @@ OwnStrategy = Annotated[
 TARGET = Option(metavar="EXPR", help="Which results are finds, such as 'PFOS > 12 ng/L' or 'result > 10'.")
 BUDGET = Option(metavar="N", help="How many samples in all, or how much money if the sites have costs.")
 Sites = Annotated[Path | None, Option(metavar="TABLE", help="The sites: site_id, lon, lat and any concept columns.")]
+Area = Annotated[str | None, Option(metavar="FILE", help="Polygons, lines or a raster, of which every cell is a site.")]
+Cell = Annotated[str | None, Option(metavar="METRES", help="The width of the area's cells: 30, or 1km.")]
+Only = Annotated[
+    list[str] | None, Option(metavar="MASK", help="Sample only here, such as nlcd.tif,values=water. Repeatable.")
+]
+Avoid = Annotated[
+    list[str] | None, Option(metavar="MASK", help="Never sample here, such as roads.shp,within=50m. Repeatable.")
+]
+SettingsFile = Annotated[
+    Path | None, Option("--settings", metavar="TOML", help="A file of settings. Options given here overrule it.")
+]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="A Dask scheduler, 'local' or 'none'. By default, large jobs use local Dask."),
+]
 History = Annotated[Path | None, Option(metavar="TABLE", help="Earlier results. They cost nothing.")]
 Layers = Annotated[
     list[str] | None,
@@ -60,7 +75,19 @@ def arguments(given: dict[str, Any], *left_out: str) -> dict[str, Any]:
         passed["options"] = dict(map(_option, passed["options"]))
     if "columns" in passed:
         passed["columns"] = dict(map(_role, passed["columns"]))
+    if "settings" in passed:
+        from wherenext.readers.settings_file import read_settings
+
+        written = read_settings(passed.pop("settings"))
+        passed = {name: value for name, value in written.items() if name in given and name not in left_out} | passed
     return passed
+
+
+def require(passed: dict[str, Any], *names: str) -> None:
+    """Refuse a command that lacks what neither an option nor its settings file gives."""
+    for name in names:
+        if name not in passed:
+            raise WherenextError(f"Missing option '--{name}'. Give it, or put it in a --settings file.")
 
 
 def _role(text: str) -> tuple[str, str]:

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
 
 
 def replay(
-    data: Annotated[Path, Argument(metavar="DATA", help="Sites with their results, or a laboratory file.")],
-    target: Annotated[str, shared.TARGET],
-    budget: Annotated[float, shared.BUDGET],
+    data: Annotated[
+        Path, Argument(metavar="DATA", help="Sites with their results, a laboratory file, or a truth raster.")
+    ],
+    target: Annotated[str | None, shared.TARGET] = None,
+    budget: Annotated[float | None, shared.BUDGET] = None,
     strategies: Annotated[
         list[str] | None,
         Option("--strategy", metavar="NAME", help="Repeatable. By default auto, neighbours and spread, beside random."),
@@ -25,6 +27,7 @@ def replay(
     seeds: Annotated[int, Option(min=1, metavar="N", help="Trials of each strategy.")] = 10,
     seed: Annotated[int, Option(min=0, metavar="N", help="The first trial's seed.")] = 0,
     known: Annotated[int, Option(min=0, metavar="N", help="Random sites that each trial has as history.")] = 10,
+    known_finds: Annotated[int, Option(min=0, metavar="N", help="Finds that each trial has as history besides.")] = 0,
     delay: Annotated[int, Option(min=0, metavar="ROUNDS", help="Rounds that go out while the lab works.")] = 0,
     stream: Annotated[bool, Option("--stream", help="Sites arrive in turn, each on offer for one round.")] = False,
     metrics: Annotated[bool, Option("--metrics", help="Also print success rate, accuracy and F-score.")] = False,
@@ -34,6 +37,10 @@ def replay(
         Option("-o", "--output", metavar="FILE", help="Save every pick as a table, or a picture as --plot."),
     ] = None,
     sites: shared.Sites = None,
+    area: shared.Area = None,
+    cell: shared.Cell = None,
+    only: shared.Only = None,
+    avoid: shared.Avoid = None,
     history: shared.History = None,
     layers: shared.Layers = None,
     crs: shared.Crs = None,
@@ -52,10 +59,14 @@ def replay(
     columns: shared.Roles = None,
     dates: shared.Dates = None,
     ids: shared.Ids = None,
+    settings: shared.SettingsFile = None,
+    scheduler: shared.Scheduler = None,
     json: shared.Json = False,
 ) -> None:
     """Race strategies on data whose answers are known."""
-    given = shared.arguments(locals(), "seed", "seeds", "metrics", "plot", "output", "json")
+    given = shared.arguments(locals(), "seed", "seeds", "metrics", "plot", "output", "scheduler", "json")
+    shared.require(given, "target", "budget")
+    from wherenext.loop.workers import on_dask
     from wherenext.replay.race import race
     from wherenext.report.curves import PICTURE_SUFFIXES, draw_curves
     from wherenext.report.files import check_output
@@ -66,7 +77,8 @@ def replay(
     for path, suffixes in ((plot, PICTURE_SUFFIXES), (output, TABLE_SUFFIXES)):
         if path:
             check_output(path, suffixes)
-    raced = race(**given, seeds=range(seed, seed + seeds))
+    with on_dask(scheduler, processes=True):
+        raced = race(**given, seeds=range(seed, seed + seeds))
     if json:
         facts = {"sites": len(raced.case.pool), "base_rate": raced.case.answers.base_rate, "seeds": raced.seeds}
         print_json(facts | {"strategies": records(raced.summary()), "metrics": records(raced.metrics())})

@@ -20,6 +20,7 @@ def next_(
     revisit: Annotated[bool, Option("--revisit", help="Let sites that are done be picked again.")] = False,
     dry_run: shared.DryRun = False,
     strategy: shared.OwnStrategy = None,
+    scheduler: shared.Scheduler = None,
     json: shared.Json = False,
 ) -> None:
     """Pick the next sites. They are then pending."""
@@ -29,7 +30,7 @@ def next_(
 
     if output:
         check_output(output, TABLE_SUFFIXES)
-    picks = Campaign.open(file, strategy).suggest(n, dry_run=dry_run, revisit=revisit)
+    picks = Campaign.open(file, strategy, scheduler=scheduler).suggest(n, dry_run=dry_run, revisit=revisit)
     if json:
         print_json(records(picks))
     elif len(picks):

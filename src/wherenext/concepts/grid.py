@@ -36,8 +36,8 @@ class Grid:
         a, b, c, d, e, f = self.transform[:6]
         return Points(a * (cols + 0.5) + b * (rows + 0.5) + c, d * (cols + 0.5) + e * (rows + 0.5) + f, self.crs)
 
-    def cells(self, points: Points) -> tuple[Ints, Ints, Ints]:
-        """Which of the points lie on the grid, and the row and column of each of those."""
+    def cells(self, points: Points, margin: int = 0) -> tuple[Ints, Ints, Ints]:
+        """Which of the points lie on the grid or within `margin` cells of it, and the row and column of each."""
         x, y = points.in_crs(self.crs)
         if in_degrees(self.crs):  # some grids run from 0 to 360
             middle = (self.transform @ (self.shape[1] / 2, self.shape[0] / 2))[0]
@@ -45,8 +45,9 @@ class Grid:
         a, b, c, d, e, f = (~self.transform)[:6]
         # The nudge keeps a point on an edge in one cell, whatever rounding it met on its way here.
         cols, rows = a * x + b * y + (c + 1e-6), d * x + e * y + (f + 1e-6)
-        inside = np.flatnonzero((rows >= 0) & (rows < self.shape[0]) & (cols >= 0) & (cols < self.shape[1]))
-        return inside, rows[inside].astype(np.int64), cols[inside].astype(np.int64)
+        height, width = self.shape[0] + margin, self.shape[1] + margin
+        inside = np.flatnonzero((rows >= -margin) & (rows < height) & (cols >= -margin) & (cols < width))
+        return inside, np.floor(rows[inside]).astype(np.int64), np.floor(cols[inside]).astype(np.int64)
 
     @property
     def tile_count(self) -> int:

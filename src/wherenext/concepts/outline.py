@@ -23,7 +23,7 @@ class RasterOutline:
     """The cells of a raster that hold data."""
 
     def __init__(self, area: Area) -> None:
-        self._raster = Raster(area.path, area.crs)
+        self._raster, self.lines = Raster(area.path, area.crs), None
         self.grid = self._own = Grid.of(self._raster)
         if area.cell is not None and abs(area.cell / self._own.cell_m - 1) > 0.01:
             times = area.cell / self._own.cell_m
@@ -38,9 +38,6 @@ class RasterOutline:
         values = sample(self._raster, self._own, self.grid.centres(rows.ravel(), cols.ravel()))
         return np.isfinite(values).reshape(rows.shape)
 
-    def places(self, rows: Ints, cols: Ints) -> Points:
-        return self.grid.centres(rows, cols)
-
 
 class ShapeOutline:
     """The cells whose centres lie in polygons, or the cells along lines, such as a river network."""
@@ -53,7 +50,8 @@ class ShapeOutline:
             raise WherenextError(f"{area.file_name} holds points. Give it as the sites, or give polygons as the area.")
         shapes = Shapes(shapes.parts[shapes.dimensions == dimension], shapes.crs)
         self._shapes = shapes = shapes.moved_to(_crs_in_metres(shapes))
-        self._along_lines = dimension == 1
+        self._along_lines = bool(dimension == 1)
+        self.lines = shapes if self._along_lines else None
         if self._along_lines:
             smallest, largest = shapely.length(shapes.parts).sum() / np.array([_MOST_CELLS, _FEWEST_CELLS / 10])
         else:
@@ -73,12 +71,14 @@ class ShapeOutline:
             inside[rows, cols] = self._shapes.distance_m(centres) < 0.49 * self._cell
         return inside
 
-    def places(self, rows: Ints, cols: Ints) -> Points:
-        """Cells' centres, or along lines the nearest place on a line, so that a river sample is not on dry land."""
-        centres = self.grid.centres(rows, cols)
-        if not (self._along_lines and len(centres)):
-            return centres
-        return Points(*to_lon_lat(self._shapes.nearest(centres.xyz)))
+
+Outline = RasterOutline | ShapeOutline
+
+
+def places_of(grid: Grid, lines: Shapes | None, rows: Ints, cols: Ints) -> Points:
+    """Cells' centres, or the nearest places on `lines`, so that a river sample is not put on dry land."""
+    centres = grid.centres(rows, cols)
+    return centres if lines is None or not len(centres) else Points(*to_lon_lat(lines.nearest(centres.xyz)))
 
 
 def _crs_in_metres(shapes: Shapes) -> str:

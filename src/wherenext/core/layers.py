@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
@@ -48,6 +48,12 @@ def _several(value: object) -> object:
     if isinstance(value, str):
         return [part.strip() for part in value.split("+")]
     return value if value is None or isinstance(value, list | tuple) else [value]
+
+
+def _typed(value: object) -> str:
+    if isinstance(value, tuple):
+        return "+".join(map(_typed, value))
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def _path_text(value: object) -> object:
@@ -107,12 +113,26 @@ class GeoFile(BaseModel):
         return cls(**cls._fields(os.fspath(given)))
 
     @classmethod
+    def parse_all(cls, given: object) -> tuple[Self, ...]:
+        """From one or several. The word "none" stands for no file."""
+        several = given if isinstance(given, list | tuple | set | Iterator) else [given]
+        return tuple(cls.parse(each) for each in several if not (isinstance(each, str) and each.lower() == "none"))
+
+    @classmethod
     def _fields(cls, text: str) -> dict[str, str]:
         path, *options = re.split(r",\s*([A-Za-z_-]+)\s*=", text)
         names = [name.lower().replace("-", "_") for name in options[::2]]
         if len(set(names)) < len(names):
             raise WherenextError(f"The {cls._NOUN} {text} gives an option twice. Join several values with +.")
         return {name: value.strip() for name, value in zip(names, options[1::2], strict=True)} | {"path": path.strip()}
+
+    def __str__(self) -> str:
+        """As it would be typed."""
+        options = self.model_dump(exclude_defaults=True, exclude={"path", "kind", "only", "avoid"})
+        if options.get("name") == slug(PureWindowsPath(self.path).stem):
+            del options["name"]
+        kind = f"{self.kind}:" if isinstance(self, Layer) else ""
+        return kind + ",".join([self.path, *(f"{name}={_typed(value)}" for name, value in options.items())])
 
     @property
     def file_name(self) -> str:
@@ -129,6 +149,8 @@ class Layer(GeoFile):
     >>> layer = Layer.parse(r"sources:C:\gis\Airports.csv,by=type,radius=2km+10km")
     >>> layer.name, layer.by, layer.radius
     ('airports', 'type', (2000.0, 10000.0))
+    >>> print(layer)
+    sources:C:\gis\Airports.csv,by=type,radius=2000+10000
     """
 
     _NOUN = "layer"
@@ -196,7 +218,7 @@ class Mask(GeoFile):
 
 
 def _masks(value: object) -> object:
-    return [Mask.parse(mask) for mask in (value if isinstance(value, list | tuple) else [value])]
+    return Mask.parse_all(value)
 
 
 class Area(GeoFile):

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from wherenext.core.errors import WherenextError
-from wherenext.core.layers import Layer, Metres
+from wherenext.core.layers import Area, Layer, Metres
 
 
 class Checked(BaseModel):
@@ -69,6 +69,8 @@ class Settings(Checked):
     reading: Answers = Answers()
     """For every file of results that leaves these open."""
     layers: tuple[Layer, ...] = ()
+    area: Area | None = None
+    """In place of a site table."""
     expect: dict[str, int] = Field(default_factory=dict)
     """For a concept: 1 if its higher values should hold more finds, -1 if its lower ones should, 0 if neither."""
     fingerprints: dict[str, str] = Field(default_factory=dict)

@@ -103,7 +103,9 @@ def _remembered(state: State) -> dict[str, Answers]:
 
 def take_in(state: State, file: ResultFile, history: bool, correct: bool) -> Intake:
     places, measurements = file.places, file.measurements
-    if not file.named:
+    if state.settings.area is not None:
+        places, measurements = _in_cells(state, file, history)
+    elif not file.named:
         index = _sites_at(state, places, history)
         site_ids = dict(
             zip(places["site_id"][index != ELSEWHERE], state.pool.ids(index[index != ELSEWHERE]), strict=True)
@@ -181,23 +183,44 @@ def _is_known(state: State, ids: list[str]) -> Bools:
     return np.asarray((state.pool.index_of(ids) != ELSEWHERE) | (state.others.index_of(ids) != ELSEWHERE))
 
 
+def _in_cells(state: State, file: ResultFile, history: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Places and measurements under the ids of an area's cells. A place's own name lives on as its samples' id."""
+    places, rows = file.places, file.measurements
+    loose = places[~_is_known(state, places["site_id"].tolist())]
+    index = _sites_at(state, loose, history)
+    cells = pd.Series(state.pool.ids(index[index != ELSEWHERE]), loose["site_id"][index != ELSEWHERE], dtype=object)
+    told_apart = rows["site_id"].isin(cells.index if file.named else cells.index[cells.duplicated(keep=False)])
+    rows = rows.assign(sample_id=rows["sample_id"].mask(told_apart & (rows["sample_id"] == ""), rows["site_id"]))
+    places, rows = (each.assign(site_id=_renamed(each["site_id"], cells.to_dict())) for each in (places, rows))
+    return places.drop_duplicates("site_id"), rows
+
+
 def _sites_at(state: State, places: pd.DataFrame, history: bool) -> Ints:
     """The site that each position means. Among sites at one spot, the one that was picked is meant."""
     lon, lat = places["lon"].to_numpy(float), places["lat"].to_numpy(float)
     xyz, index = to_xyz(lon, lat), state.pool.index_at(lon, lat)
+    if state.settings.area is not None and not history:
+        from wherenext.loop.areas import cells_meant
+
+        return cells_meant(state.pool, lon, lat, _picked(state), state.settings.spacing or 0)
     if not isinstance(state.pool, TablePool):
         return index
     metres = np.where(index == ELSEWHERE, np.inf, distance_m(xyz, state.pool.take(index).xyz))
     if history:
         return np.where(metres <= SAME_SPOT_M, index, ELSEWHERE)
-    picks = [pick["site_id"] for entry in state.entries if entry.kind == "suggest" for pick in entry.body["picks"]]
-    picked = state.pool.take(state.numbers(set(picks) & (state.ledger.pending.keys() | state.ledger.paid.keys())))
+    picked = state.pool.take(_picked(state))
     if len(picked):
         from scipy.spatial import KDTree
 
         to_pick, nearest = KDTree(picked.xyz).query(np.nan_to_num(xyz))
         index = np.where(to_pick <= np.minimum(metres + SAME_SPOT_M, SNAP_M), picked.index[nearest], index)
     return index
+
+
+def _picked(state: State) -> Ints:
+    """The sites that were handed out, and are pending or done."""
+    picks = [pick["site_id"] for entry in state.entries if entry.kind == "suggest" for pick in entry.body["picks"]]
+    return state.numbers(set(picks) & (state.ledger.pending.keys() | state.ledger.paid.keys()))
 
 
 def _with_others(state: State, places: pd.DataFrame, source: str) -> TablePool:
@@ -239,7 +262,7 @@ def _charges(state: State, fresh: pd.DataFrame, new_sites: list[str], history: b
 def _matches_nothing(state: State, file: ResultFile, unknown: list[str], account: Account) -> WherenextError:
     if not unknown:
         return WherenextError(f"{account}\nNo row holds a result for the target at a site, so nothing is recorded.")
-    if not file.named:
+    if not file.named or (state.settings.area is not None and file.places["lon"].notna().any()):
         return WherenextError(
             f"{file.name}: none of its positions is at a site. Check them and their coordinate system, give site ids, "
             "or take results from other places as history."

@@ -1,7 +1,8 @@
 """One process's hold on a campaign: it follows the log, and adds to it safely beside other processes."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from wherenext.core.errors import WherenextError
@@ -9,6 +10,7 @@ from wherenext.core.log import Entry
 from wherenext.loop.checkpoints import Learner, keeps_checkpoints
 from wherenext.loop.search import Search
 from wherenext.loop.state import State
+from wherenext.loop.workers import on_dask
 from wherenext.storage.file import CampaignFile, LogMovedError
 from wherenext.strategies.protocol import Strategy
 from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
@@ -17,13 +19,21 @@ T = TypeVar("T")
 
 
 class Session:
-    def __init__(self, file: CampaignFile, own_strategy: StrategyChoice | None = None) -> None:
-        self.file = file
+    def __init__(
+        self, file: CampaignFile, own_strategy: StrategyChoice | None = None, scheduler: str | None = None
+    ) -> None:
+        self.file, self._scheduler = file, scheduler
         self.own_strategy = own_strategy
         """A user's class. The file names it, but only the user can hand it over."""
         self.lock = threading.RLock()
         self._state = State.of([])
         self._learner: Learner | None = None
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Hold the session for work that may be large, and may go to Dask."""
+        with self.lock, on_dask(self._scheduler):
+            yield
 
     def state(self) -> State:
         """The campaign as the file has it now."""
@@ -47,7 +57,7 @@ class Session:
 
     def change(self, work: Callable[[State], tuple[Entry | None, T]], dry_run: bool = False) -> tuple[State, T]:
         """Log the entry that `work` makes. It runs outside the file's lock, and again if another process got in."""
-        with self.lock:
+        with self.working():
             while True:
                 state = self.state()
                 entry, answer = work(state)

@@ -10,14 +10,14 @@ import pandas as pd
 
 from wherenext.core.errors import WherenextError, counted, listed
 from wherenext.core.expectations import expecting, parse_expectations
-from wherenext.core.layers import Layer
-from wherenext.core.log import Entry
+from wherenext.core.layers import Area, Layer, Mask
+from wherenext.core.log import Entry, Kind
 from wherenext.core.measurements import current
 from wherenext.core.settings import Answers, Columns, Settings
 from wherenext.core.sites import ELSEWHERE, Pool, Sites
 from wherenext.core.table_pool import TablePool, concept_table
 from wherenext.core.target import parse_target
-from wherenext.loop.files import CheckedLayers, absolute, fingerprinted
+from wherenext.loop.files import CheckedLayers, absolute, fingerprinted, found_in, layer_contents
 from wherenext.loop.state import State, concepts_body, to_frame
 from wherenext.readers.concept_columns import concept_values
 from wherenext.readers.places import parse_crs
@@ -26,6 +26,8 @@ from wherenext.readers.tables import Source
 from wherenext.strategies.registry import strategy_name
 
 Expectations = str | Iterable[str] | Mapping[str, str]
+
+AREA_ARGUMENTS = ("area", "cell", "only", "avoid")
 
 _notice = logging.getLogger("wherenext").info
 
@@ -37,17 +39,36 @@ def settings_from(given: Mapping[str, Any], old: Settings | None = None) -> Sett
     given["reading"] = (old.reading if old else Answers()).changed(**reading)
     columns = {name: given.pop(name) for name in Columns.model_fields if name in given}
     given["columns"] = (old.columns if old else Columns()).changed(**columns)
+    if "files" in given and old is not None:
+        old = found_in(given.pop("files"), old)
+    if parts := {name: given.pop(name) for name in AREA_ARGUMENTS if name in given}:
+        given["area"] = _area(parts, old)
     readers = {
         "target": lambda text: parse_target(text).text,
         "strategy": strategy_name,
         "model": absolute,
         "crs": lambda crs: parse_crs(crs).to_string(),
-        "layers": lambda layers: tuple(Layer.parse(layer).with_paths(absolute) for layer in layers),
+        "layers": lambda layers: tuple(layer.with_paths(absolute) for layer in Layer.parse_all(layers)),
     }
     given |= {name: read(given[name]) for name, read in readers.items() if name in given}
     settings = old.changed(**given) if old else Settings.of(**given)
     paths = [layer.path for layer in given.get("layers", ())]
     return fingerprinted(settings, [*paths, *filter(None, [given.get("model")])])
+
+
+def _area(given: dict[str, Any], old: Settings | None) -> Area:
+    """A new file for an area keeps the old one's cells and masks, so that no-go ground is never lost by omission."""
+    if old is not None and old.area is None:
+        raise WherenextError("This campaign's sites are a table, so it has no area, cells or masks to change.")
+    fields = dict(old.area) if old and old.area else {}
+    if "area" in given:
+        named = Area.parse(given["area"]).with_paths(absolute)
+        fields |= {name: value for name, value in named if value or name in ("crs", "sheet")}
+    elif not fields:
+        raise WherenextError("--cell, --only and --avoid shape an area. Give the area with --area (area= in Python).")
+    for side in given.keys() & {"only", "avoid"}:
+        fields[side] = tuple(mask.with_paths(absolute) for mask in Mask.parse_all(given[side]))
+    return Area.parse(fields | {"cell": given.get("cell", fields.get("cell"))})
 
 
 def _several(name: str, value: Any) -> Any:
@@ -80,22 +101,47 @@ def with_expectations(settings: Settings, pool: Pool, expect: Expectations | Non
     return settings
 
 
-def creation(settings: Settings, sites: Source, expect: Expectations | None) -> Entry:
+def creation(settings: Settings, sites: Source | None, expect: Expectations | None) -> Entry:
+    if (sites is None) == (settings.area is None):
+        raise WherenextError("A campaign needs either a table of sites (--sites) or an area (--area), and not both.")
+    if sites is None:
+        from wherenext.loop.areas import open_area
+
+        area, settings = open_area(settings)
+        return area_entry("create", area, with_expectations(settings, area, expect))
     table = read_sites(sites, parse_target(settings.target), settings.crs, settings.columns, settings.reading).pool
     pool = with_layers(table, len(table.concepts), settings)
     body = {"settings": _stored(with_expectations(settings, pool, expect))}
     return Entry("create", body | concepts_body(pool.concepts, len(table.concepts)), {"sites": to_frame(pool)})
 
 
-def revision(state: State, settings: Settings, sites: Source | None, expect: Expectations | None) -> Entry:
-    """The entry that gives a campaign these settings, and these sites if any."""
-    pool, own_concepts = _revised_pool(state, settings, sites)
+def area_entry(kind: Kind, pool: Pool, settings: Settings) -> Entry:
+    from wherenext.loop.areas import stored_area
+
+    body, frames = stored_area(pool)
+    return Entry(kind, body | concepts_body(pool.concepts, 0) | {"settings": _stored(settings)}, frames)
+
+
+def revision(
+    state: State, settings: Settings, sites: Source | None, expect: Expectations | None, relaid: bool = False
+) -> Entry:
+    """The entry that gives a campaign these settings, and these sites if any. `relaid` reads an area's files again."""
+    names = {layer.name for layer in settings.layers}
+    if dropped := [layer.file_name for layer in state.settings.layers if layer.name not in names]:
+        _notice(f"The layers given replace the old ones, so these are no longer used: {listed(dropped)}.")
+    if settings.area is None:
+        pool, own_concepts = _revised_pool(state, settings, sites)
+    else:
+        pool, own_concepts = _revised_area(state, settings, sites, relaid), 0
     body: dict[str, Any] = {}
     frames = {}
     if pool is not state.pool:
-        assert isinstance(pool, TablePool)
-        body |= concepts_body(pool.concepts, own_concepts)
-        frames = {"sites": to_frame(pool), "others": to_frame(_revised_others(state, pool, own_concepts, settings))}
+        if isinstance(pool, TablePool):
+            body, frames = concepts_body(pool.concepts, own_concepts), {"sites": to_frame(pool)}
+        else:
+            stored = area_entry("update", pool, settings)
+            body, frames = dict(stored.body), dict(stored.frames)
+        frames["others"] = to_frame(_revised_others(state, pool, own_concepts, settings))
     if expect is not None:
         settings = with_expectations(settings, pool, expect)
     body["settings"] = _stored(settings)
@@ -107,6 +153,17 @@ def revision(state: State, settings: Settings, sites: Source | None, expect: Exp
             f"{listed(state.measurements['analyte'].unique(), 12)}. Check its names, or start a new campaign."
         )
     return replace(entry, body=body | _settled(revised))
+
+
+def _revised_area(state: State, settings: Settings, sites: Source | None, relaid: bool) -> Pool:
+    from wherenext.loop.areas import revised_area
+
+    if sites is not None or settings.columns != state.settings.columns:
+        raise WherenextError("This campaign's sites are the cells of an area, so it takes no site table or columns.")
+    if not relaid and (settings.layers, settings.fingerprints) == (state.settings.layers, state.settings.fingerprints):
+        return state.pool
+    ledger = state.ledger
+    return revised_area(state.pool, settings, relaid, in_use=bool(ledger.done or ledger.pending or ledger.skipped))
 
 
 def _revised_pool(state: State, settings: Settings, sites: Source | None) -> tuple[Pool, int]:
@@ -123,19 +180,20 @@ def _revised_pool(state: State, settings: Settings, sites: Source | None) -> tup
         _notice(f"Left out, as named by the target: {listed(pool.concepts[at].name for at in named)}.")
         pool = pool.with_concepts([at for at in range(len(pool.concepts)) if at not in named])
     own_concepts = state.own_concepts - len(named)
-    if (settings.layers, _layer_hashes(settings)) != (state.settings.layers, _layer_hashes(state.settings)):
+    if layer_contents(settings) != layer_contents(state.settings):
         pool = with_layers(pool, own_concepts, settings)
     return pool, own_concepts
-
-
-def _layer_hashes(settings: Settings) -> list[str]:
-    return [settings.fingerprints[layer.path] for layer in settings.layers]
 
 
 def _revised_others(state: State, pool: Pool, own_concepts: int, settings: Settings) -> TablePool:
     """The other places under the new concepts, joined by the sites that have results and are now withdrawn."""
     measured = state.numbers(state.measurements["site_id"].unique())
-    places = state.others.with_sites(state.pool.ids(measured), state.pool.take(measured))
+    if state.settings.area is None:
+        places = state.others.with_sites(state.pool.ids(measured), state.pool.take(measured))
+    else:
+        from wherenext.loop.areas import bare_sites
+
+        places = state.others.with_sites(state.pool.ids(measured), bare_sites(state.pool, measured))
     gone = np.flatnonzero(pool.index_of(places.site_ids.tolist()) == ELSEWHERE)
     sites = places.take(gone)
     known = concept_table(places.concepts[: state.own_concepts], sites.values[:, : state.own_concepts])

@@ -47,7 +47,7 @@ class State:
             state = replace(state, settings=Settings.of(**entry.body["settings"]))
         if entry := _last(entry for entry in entries if "concepts" in entry.body):
             concepts = tuple(Concept(**each | {"classes": tuple(each["classes"])}) for each in entry.body["concepts"])
-            pool = from_frame(entry.frames["sites"], concepts)
+            pool = _stored_pool(entry, concepts, state.settings)
             state = replace(state, pool=pool, own_concepts=entry.body["own_concepts"], others=TablePool.empty(concepts))
         if entry := _last(entry for entry in entries if "others" in entry.frames):
             state = replace(state, others=from_frame(entry.frames["others"], state.pool.concepts))
@@ -140,6 +140,14 @@ def from_frame(frame: pd.DataFrame, concepts: tuple[Concept, ...]) -> TablePool:
     lon, lat, cost = (frame[name].to_numpy(float, copy=True) for name in _PLACE[1:])
     values = np.ascontiguousarray(frame.iloc[:, len(_PLACE) :].to_numpy(float))
     return TablePool(pd.Index(frame["site_id"]), Sites(np.arange(len(frame)), lon, lat, values, cost), concepts)
+
+
+def _stored_pool(entry: Entry, concepts: tuple[Concept, ...], settings: Settings) -> Pool:
+    if settings.area is None:
+        return from_frame(entry.frames["sites"], concepts)
+    from wherenext.loop.areas import restored_area  # A site table needs no GIS library.
+
+    return restored_area(entry, concepts, settings)
 
 
 def _last(entries: Iterable[Entry]) -> Entry | None:

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -26,16 +27,21 @@ LARGE_JOB_S = 10.0
 _MOST_LOCAL_WORKERS = 8  # each holds a chunk in memory
 _CONNECT_S = 10.0
 _PATIENCE_S = 30.0  # with a cluster that has no workers
+_chosen = ContextVar("chosen", default=False)
 
 
 @contextmanager
 def on_dask(scheduler: str | None = None, processes: bool = False) -> Iterator[None]:
     """Inside the block, send chunks of work where `scheduler` says.
 
-    It is a Dask scheduler's address, "local" or "none". By default large jobs go to local Dask if it is installed.
-    Local work runs in threads, unless `processes` is set: a script that sets it needs a `__main__` guard.
+    It is a Dask scheduler's address, "local" or "none". By default an outer block's choice holds, or else large jobs
+    go to local Dask if it is installed. Local work runs in threads, unless `processes` is set: a script that sets it
+    needs a `__main__` guard.
     """
-    choice = None if scheduler is None else scheduler.strip()
+    if scheduler is None and _chosen.get():
+        yield
+        return
+    choice = None if scheduler is None else str(scheduler).strip()
     workers: _Local | _Cluster | None
     if choice is not None and choice.lower() == "none":
         workers = None
@@ -45,6 +51,7 @@ def on_dask(scheduler: str | None = None, processes: bool = False) -> Iterator[N
         require_extra("scale", "--scheduler", "dask", "distributed")
         workers = _Local(0, processes) if choice.lower() == "local" else _Cluster(choice)
     with ExitStack() as stack:
+        stack.callback(_chosen.reset, _chosen.set(True))
         stack.enter_context(working_on(workers and stack.enter_context(closing(workers))))
         yield
 

@@ -56,6 +56,8 @@ def read_features(source: GeoFile) -> Features:
         lon, lat = positions(table, source.crs, required=False) or positions(table, source.crs) or np.empty((2, 0))
         geometries, stated, given = np.where(np.isnan(lon + lat), None, shapely.points(lon, lat)), "EPSG:4326", None
     placed = ~(shapely.is_missing(geometries) | shapely.is_empty(geometries))
+    xy, rows = shapely.get_coordinates(geometries, return_index=True)
+    placed[rows[~np.isfinite(xy).all(axis=1)]] = False
     if not placed.any():
         raise WherenextError(f"{file.name} has no row with a position. Export it again with its geometry.")
     if not placed.all():

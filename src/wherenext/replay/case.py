@@ -27,6 +27,10 @@ class Answers(Protocol):
     def base_rate(self) -> float:
         """The share of the sites that are finds."""
 
+    @property
+    def finds(self) -> Ints:
+        """The numbers of the sites that are finds."""
+
     def at(self, index: Ints) -> Results:
         """The results of these sites, as paid for."""
 
@@ -42,6 +46,10 @@ class TableAnswers:
     @property
     def base_rate(self) -> float:
         return float(self.results.find.mean())
+
+    @property
+    def finds(self) -> Ints:
+        return np.flatnonzero(self.results.find)
 
     def at(self, index: Ints) -> Results:
         return self.results[index]
@@ -100,6 +108,10 @@ def _recorded(
     """A campaign on this pool that has taken in one file, so that a replay reads results just as a campaign does."""
     body = {"settings": settings.model_dump(mode="json", exclude_defaults=True)}
     state = State.of([Entry("create", body | concepts_body(pool.concepts, own_concepts), {"sites": to_frame(pool)})])
+    return recorded(state, source, history, ids)
+
+
+def recorded(state: State, source: Source, history: bool, ids: Source | None = None) -> State:
     taken = intake.take_in(state, intake.read_for(state, source, ids=ids), history, correct=False)
     taken.announce()
     return state.after([taken.entry] if taken.entry else [])

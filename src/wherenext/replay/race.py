@@ -1,7 +1,9 @@
 """Strategies raced on one case, under the same seeds."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,12 @@ from scipy import stats
 
 from wherenext.core.arrays import Floats
 from wherenext.core.errors import WherenextError, counted
+from wherenext.core.layers import Area
 from wherenext.core.workers import map_chunks
 from wherenext.loop.search import check_count
-from wherenext.loop.setup import Expectations, settings_from
+from wherenext.loop.setup import AREA_ARGUMENTS, Expectations, settings_from
+from wherenext.loop.workers import on_dask
+from wherenext.readers.rasters import is_raster
 from wherenext.readers.tables import Source
 from wherenext.replay.case import Case, table_case
 from wherenext.replay.metrics import metrics_table
@@ -100,21 +105,45 @@ def race(
     seeds: int | Iterable[int] = 10,
     batch: int = 10,
     known: int = 10,
+    known_finds: int = 0,
     delay: int = 0,
     stream: bool = False,
     sites: Source | None = None,
     history: Source | None = None,
     expect: Expectations | None = None,
     ids: Source | None = None,
+    scheduler: str | None = None,
     **settings: Any,
 ) -> Race:
-    """Replay a search on a table with known answers. `settings` are those of `Campaign.create`."""
+    """Replay a search on a table with known answers, or a truth raster. `settings` are those of `Campaign.create`."""
     choices = [strategies] if isinstance(strategies, str | type) else list(strategies)
     kinds = {strategy_name(choice).rpartition(":")[2]: strategy_class(choice) for choice in choices}
     rules = Rules(check_count("batch", batch), check_count("known", known, 0), check_count("delay", delay, 0), stream)
     numbers = list(seeds) if isinstance(seeds, Iterable) else range(check_count("seeds", seeds))
-    case = table_case(settings_from(settings | {"target": target, "budget": budget}), data, sites, history, expect, ids)
-    return run_race(case, kinds, [check_count("A seed", seed, 0) for seed in numbers], rules)
+    rules = replace(rules, known_finds=check_count("known_finds", known_finds, 0))
+    # Trials need processes, which a script has not agreed to unless it names a scheduler.
+    with nullcontext() if scheduler is None else on_dask(scheduler, processes=True):
+        case = _case(data, settings | {"target": target, "budget": budget}, sites, history, expect, ids)
+        return run_race(case, kinds, [check_count("A seed", seed, 0) for seed in numbers], rules)
+
+
+def _case(
+    data: Source,
+    given: dict[str, Any],
+    sites: Source | None,
+    history: Source | None,
+    expect: Expectations | None,
+    ids: Source | None,
+) -> Case:
+    if isinstance(data, str | PathLike) and is_raster(Area.parse(data).path):
+        from wherenext.replay.truth import raster_case
+
+        if sites is not None:
+            raise WherenextError("The sites of a truth raster are its cells, or those of --area. Leave out --sites.")
+        return raster_case(settings_from(given | {"area": given.get("area") or data}), str(data), history, expect)
+    if any(given.get(name) is not None for name in AREA_ARGUMENTS):
+        raise WherenextError("A replay over an area needs an answer for every cell, so its data must be a raster.")
+    return table_case(settings_from(given), data, sites, history, expect, ids)
 
 
 def run_race(case: Case, kinds: Mapping[str, type[Strategy]], seeds: Sequence[int], rules: Rules) -> Race:
@@ -122,6 +151,10 @@ def run_race(case: Case, kinds: Mapping[str, type[Strategy]], seeds: Sequence[in
         raise WherenextError(
             f"There are only {counted(len(case.pool), 'site')}, and each trial starts with {rules.known} of them "
             "known. Give a smaller --known."
+        )
+    if rules.known_finds and rules.known_finds >= len(case.answers.finds):
+        raise WherenextError(
+            f"There are only {counted(len(case.answers.finds), 'find')}. Give a smaller --known-finds."
         )
     if not seeds or not case.settings.budget:
         raise WherenextError("A replay needs a budget above 0, and at least one seed.")

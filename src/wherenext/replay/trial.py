@@ -24,6 +24,8 @@ class Rules:
     """How many further rounds go out before a round's results come back."""
     stream: bool = False
     """Whether sites arrive in turn, each on offer for one round only."""
+    known_finds: int = 0
+    """How many finds, drawn by the seed, are history besides."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class Trial:
 def run_trial(case: Case, kind: type[Strategy], seed: int, rules: Rules) -> Trial:
     settings = case.settings.changed(seed=seed)
     drawn = case.answers.draw(seed, rules.known)
+    if rules.known_finds:
+        others = np.setdiff1d(case.answers.finds, drawn, assume_unique=True)
+        drawn = np.append(np.random.default_rng([seed, 2]).permutation(others)[: rules.known_finds], drawn)
     known = case.answers.at(drawn[~np.isin(drawn, case.history.sites.index)])
     results = case.history + replace(known, paid=np.zeros(len(known), bool))
     closed = results.sites.index[results.sites.index != ELSEWHERE]

@@ -21,9 +21,10 @@ from wherenext.concepts.grid import TILE, Grid, round_length
 from wherenext.concepts.outline import crs_around
 from wherenext.concepts.points import WGS84, Points
 from wherenext.core.arrays import Floats, Ints
-from wherenext.core.errors import WherenextError
+from wherenext.core.errors import WherenextError, counted
 from wherenext.core.sites import Pool, Sites
 from wherenext.core.workers import map_chunks
+from wherenext.loop.state import State
 from wherenext.readers.rasters import CACHE_BYTES
 from wherenext.report.maps import CAUTION, Spots, draw_map
 from wherenext.strategies.protocol import Strategy
@@ -41,12 +42,30 @@ class Caption:
     """Sampled and pending places, by the names of `draw_map`'s arguments."""
 
 
-def map_paths(output: str | os.PathLike[str]) -> dict[str, Path]:
+def caption_of(state: State) -> Caption:
+    results, pending = state.results, state.pool.take(state.numbers(state.ledger.pending))
+    rows = {
+        "finds": results.find,
+        "misses": ~results.find & ~results.inconclusive,
+        "inconclusive": results.inconclusive,
+    }
+    marks = {name: (results.sites.lon[own], results.sites.lat[own]) for name, own in rows.items()}
+    return Caption(
+        f"{state.settings.target}, after {counted(len(results), 'result')}",
+        marks | {"pending": (pending.lon, pending.lat)},
+    )
+
+
+def map_paths(output: str | os.PathLike[str] | None, campaign: Path | None = None) -> dict[str, Path]:
     """The files that `output` stands for: a picture, a raster with its uncertainty, or a stem for all three.
 
     >>> [path.name for path in map_paths("lakes").values()]
     ['lakes_probability.tif', 'lakes_uncertainty.tif', 'lakes.png']
     """
+    if output is None:
+        if campaign is None:
+            raise WherenextError("A campaign in memory has no name to give its map. Say where to save it.")
+        return _named(campaign.with_suffix(""))
     path = Path(output).expanduser()
     if path.is_dir() or os.fspath(output).endswith(("/", "\\")):
         return {**{band: path / f"{band}.tif" for band in _BANDS}, "picture": path / "map.png"}
@@ -56,10 +75,14 @@ def map_paths(output: str | os.PathLike[str]) -> dict[str, Path]:
         return {"probability": path, "uncertainty": path.with_stem(f"{path.stem}_uncertainty")}
     if path.suffix[1:].isalpha():
         raise WherenextError(f"A map cannot be saved as {path.suffix}. Give a .tif, a .png, or no suffix for both.")
-    return {**{band: Path(f"{path}_{band}.tif") for band in _BANDS}, "picture": Path(f"{path}.png")}
+    return _named(path)
 
 
-def write_maps(paths: Mapping[str, Path], pool: Pool, strategy: Strategy, caption: Caption) -> list[Path]:
+def _named(stem: Path) -> dict[str, Path]:
+    return {**{band: Path(f"{stem}_{band}.tif") for band in _BANDS}, "picture": Path(f"{stem}.png")}
+
+
+def write_maps(paths: Mapping[str, Path], pool: Pool, strategy: Strategy, caption: Caption) -> dict[str, Path]:
     """Write the files of `map_paths`, and return them. None is replaced until all are complete."""
     trial = strategy.score(pool.sample(1))
     if trial.probability is None:
@@ -86,7 +109,7 @@ def write_maps(paths: Mapping[str, Path], pool: Pool, strategy: Strategy, captio
         raise WherenextError(
             f"The map cannot be saved in {folder} ({error}). Close it, or choose another place."
         ) from None
-    return list(paths.values())
+    return paths
 
 
 def _check_replaceable(path: Path, name: str) -> None:
