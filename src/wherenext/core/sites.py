@@ -43,7 +43,10 @@ class Sites:
         return len(self.index)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Sites":
-        return Sites(self.index[rows], self.lon[rows], self.lat[rows], self.values[rows], self.cost[rows])
+        part = Sites(self.index[rows], self.lon[rows], self.lat[rows], self.values[rows], self.cost[rows])
+        if "xyz" in self.__dict__:
+            part.__dict__["xyz"] = self.xyz[rows]
+        return part
 
     @cached_property
     def xyz(self) -> Floats:

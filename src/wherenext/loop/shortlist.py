@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy.spatial import KDTree
 
 from wherenext.core.arrays import Bools, Floats, Ints
 from wherenext.core.ground import over_ground_m
+from wherenext.core.measurements import groups
 from wherenext.core.sites import Pool, Sites
 from wherenext.core.workers import map_chunks
 from wherenext.strategies.protocol import Scores, Strategy, Task, affordable
@@ -80,10 +80,18 @@ def _best(sites: Sites, priority: Floats, task: Task, most: int, thin: bool) -> 
     thin = thin and task.spacing_m > 0
     worth = np.nan_to_num(np.asarray(priority, float), nan=-np.inf)
     rows = np.arange(len(sites))
-    if len(rows) > most and not thin:
-        rows = rows[worth >= np.partition(worth, -most)[-most]]
-    rows = rows[np.lexsort((task.lottery(sites.index[rows]), -worth[rows]))]
-    if thin:
-        cubes = np.floor(sites.xyz[rows] / (task.spacing_m / 2)).astype(np.int64)
-        rows = rows[~pd.DataFrame(cubes).duplicated().to_numpy()]
-    return rows[:most]
+    if thin and len(rows):
+        corners = np.floor(sites.xyz.T / (task.spacing_m / 2)).astype(np.int64, order="C")
+        cubes = groups(corners - corners.min(axis=1, keepdims=True))[0]
+        rows = rows[_highest(cubes, worth)]
+        rows = rows[_highest(cubes[rows], -task.lottery(sites.index[rows]))]
+    if len(rows) > most:
+        rows = rows[worth[rows] >= np.partition(worth[rows], -most)[-most]]
+    return rows[np.lexsort((task.lottery(sites.index[rows]), -worth[rows]))][:most]
+
+
+def _highest(group: Ints, worth: Floats) -> Bools:
+    """Which have the highest worth in their group."""
+    best = np.full(group.max() + 1, -np.inf)
+    np.maximum.at(best, group, worth)
+    return np.asarray(worth == best[group])
