@@ -3,21 +3,23 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from wherenext.core.errors import WherenextError
 from wherenext.core.layers import Area, Layer, Mask
+from wherenext.core.log import Entry
 from wherenext.core.measurements import REJECTED, current
 from wherenext.core.sites import Sites
 from wherenext.core.table_pool import concept_table
-from wherenext.loop import intake, rounds, setup, unmatched
+from wherenext.loop import intake, outing, rounds, setup, unmatched
 from wherenext.loop.rounds import SiteIds
 from wherenext.loop.search import check_count
 from wherenext.loop.session import Session
 from wherenext.loop.setup import Expectations
 from wherenext.loop.state import State
+from wherenext.loop.travel import records as travel
 from wherenext.readers.tables import Source
 from wherenext.storage.file import CampaignFile, check_free
 from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
@@ -76,6 +78,7 @@ class Campaign:
         dates: str | None = None,
         ids: Source | None = None,
         scheduler: str | None = None,
+        **field: Unpack[travel.FieldOptions],
     ) -> "Campaign":
         """Start a campaign in a new file, or in memory if `path` is None. docs/reference.md has every argument."""
         file = None if path is None else Path(path).expanduser()
@@ -88,12 +91,12 @@ class Campaign:
                 "strategy": strategy, "model": model, "seed": seed, "options": options, "concepts": concepts,
                 "ignore": ignore, "categorical": categorical, "id_column": id_column, "cost": cost, "sheet": sheet,
                 "unit": unit, "medium": medium, "columns": columns, "dates": dates,
-                "area": area, "cell": cell, "only": only, "avoid": avoid,
+                "area": area, "cell": cell, "only": only, "avoid": avoid, **travel.known(field),
             }
         )  # fmt: skip
         campaign = cls(Session(CampaignFile(None), strategy, scheduler))
         session = campaign._session
-        state, _ = session.change(lambda _: (setup.creation(settings, sites, expect), None))
+        state, _ = session.change(lambda _: (travel.with_travel(setup.creation(settings, sites, expect), field), None))
         session.keep_learning(state)
         if history is not None:
             campaign.record(history, history=True, ids=ids)
@@ -112,13 +115,18 @@ class Campaign:
             raise WherenextError(f"{path} uses the strategy {stored}. To change it, use update.")
         return cls(Session(file, strategy, scheduler))
 
-    def suggest(self, n: int = 10, *, dry_run: bool = False, revisit: bool = False) -> pd.DataFrame:
+    def suggest(
+        self, n: int = 10, *, dry_run: bool = False, revisit: bool = False, **field: Unpack[travel.RoundOptions]
+    ) -> pd.DataFrame:
         """The next `n` picks, which are then pending. Fewer if the budget or the sites run out.
 
-        A dry run stores nothing. With `revisit`, done sites may be picked again.
+        A dry run stores nothing. With `revisit`, done sites may be picked again. Settings for travel, backups and
+        the random share hold for this round only; docs/field.md has them, and the columns that they add.
         """
         size, session = check_count("The number of picks", n, least=0), self._session
-        state, picks = session.change(lambda now: rounds.next_round(now, session.search(now), size, revisit), dry_run)
+        state, picks = session.change(
+            lambda now: outing.next_round(now, session.search(now), size, revisit, field), dry_run
+        )
         in_full = session.learner(state).search.strategy.scored_in_full
         if in_full and len(state.pool) > in_full and not dry_run:
             session.keep_learning(state)  # Each round has then encoded sites that the last did not.
@@ -196,6 +204,7 @@ class Campaign:
         medium: str | None = None,
         columns: Mapping[str, str] | None = None,
         dates: str | None = None,
+        **field: Unpack[travel.FieldOptions],
     ) -> None:
         """Replace the settings that are given. The change is logged, and old results are judged anew."""
         given = {
@@ -203,6 +212,7 @@ class Campaign:
             "model": model, "options": options, "concepts": concepts, "ignore": ignore, "categorical": categorical,
             "id_column": id_column, "cost": cost, "sheet": sheet, "unit": unit, "medium": medium, "columns": columns,
             "dates": dates, "area": area, "cell": cell, "only": only, "avoid": avoid, "files": files,
+            **travel.known(field),
         }  # fmt: skip
         if sites is None and expect is None and all(value is None for value in given.values()):
             raise WherenextError("There is nothing to update. Give a new budget, target, site table or other setting.")
@@ -210,9 +220,12 @@ class Campaign:
             strategy_class(strategy)
             self._session.own_strategy = strategy
         relaid = any(given[name] is not None for name in setup.AREA_ARGUMENTS)
-        state, _ = self._session.change(
-            lambda now: (setup.revision(now, setup.settings_from(given, now.settings), sites, expect, relaid), None)
-        )
+
+        def revise(now: State) -> tuple[Entry, None]:
+            entry = setup.revision(now, setup.settings_from(given, now.settings), sites, expect, relaid)
+            return travel.with_travel(entry, field), None
+
+        state, _ = self._session.change(revise)
         self._session.keep_learning(state)
 
     def concepts(self) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from wherenext.cli import field_options as field
 from wherenext.cli import options as shared
 from wherenext.cli.output import gathering_notices, print_json, say
 from wherenext.cli.status import print_status
@@ -41,6 +42,16 @@ def init(
     columns: shared.Roles = None,
     dates: shared.Dates = None,
     ids: shared.Ids = None,
+    start: field.Start = None,
+    travel_limit: field.TravelLimit = None,
+    travel_cost: field.TravelCost = None,
+    trips: field.Trips = None,
+    one_way: field.OneWay = None,
+    onward: field.Onward = None,
+    travel_times: field.TravelTimes = None,
+    stop_time: field.StopTime = None,
+    backups: field.Backups = None,
+    random_share: field.RandomShare = None,
     settings: shared.SettingsFile = None,
     scheduler: shared.Scheduler = None,
     json: shared.Json = False,
@@ -87,6 +98,16 @@ def update(
     medium: shared.Medium = None,
     columns: shared.Roles = None,
     dates: shared.Dates = None,
+    start: field.Start = None,
+    travel_limit: field.TravelLimit = None,
+    travel_cost: field.TravelCost = None,
+    trips: field.Trips = None,
+    one_way: field.OneWay = None,
+    onward: field.Onward = None,
+    travel_times: field.TravelTimes = None,
+    stop_time: field.StopTime = None,
+    backups: field.Backups = None,
+    random_share: field.RandomShare = None,
     settings: shared.SettingsFile = None,
     scheduler: shared.Scheduler = None,
     json: shared.Json = False,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from wherenext.cli import field_options as field
 from wherenext.cli import options as shared
 from wherenext.cli.output import print_json, print_rows, print_table, records, say
 from wherenext.core.errors import counted
@@ -59,6 +60,14 @@ def replay(
     columns: shared.Roles = None,
     dates: shared.Dates = None,
     ids: shared.Ids = None,
+    start: field.Start = None,
+    travel_limit: field.TravelLimit = None,
+    travel_cost: field.TravelCost = None,
+    trips: field.Trips = None,
+    one_way: field.OneWay = None,
+    onward: field.Onward = None,
+    travel_times: field.TravelTimes = None,
+    stop_time: field.StopTime = None,
     settings: shared.SettingsFile = None,
     scheduler: shared.Scheduler = None,
     json: shared.Json = False,

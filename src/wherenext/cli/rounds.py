@@ -6,11 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from wherenext.cli import field_options as field
 from wherenext.cli import options as shared
 from wherenext.cli.output import print_json, print_table, records, say
 from wherenext.core.errors import WherenextError, counted
 
-PICK_FORMATS = {"lon": ".5f", "lat": ".5f", "probability": ".0%"}
+PICK_FORMATS = {"lon": ".5f", "lat": ".5f", "probability": ".0%", "leg_km": ".1f", "leg_min": ".0f", "leg_cells": ".0f"}
 
 
 def next_(
@@ -18,23 +19,31 @@ def next_(
     n: Annotated[int, Option("-n", "--count", min=1, metavar="N", help="How many sites.")] = 10,
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Also save the picks here.")] = None,
     revisit: Annotated[bool, Option("--revisit", help="Let sites that are done be picked again.")] = False,
+    start: field.Start = None,
+    travel_limit: field.TravelLimit = None,
+    travel_cost: field.TravelCost = None,
+    trips: field.Trips = None,
+    one_way: field.OneWay = None,
+    backups: field.Backups = None,
+    random_share: field.RandomShare = None,
     dry_run: shared.DryRun = False,
     strategy: shared.OwnStrategy = None,
     scheduler: shared.Scheduler = None,
     json: shared.Json = False,
 ) -> None:
     """Pick the next sites. They are then pending."""
+    given = shared.arguments(locals(), "file", "output", "strategy", "scheduler", "json")
     from wherenext.campaign import Campaign
     from wherenext.report.files import check_output
     from wherenext.report.tables import TABLE_SUFFIXES, write_table
 
     if output:
         check_output(output, TABLE_SUFFIXES)
-    picks = Campaign.open(file, strategy, scheduler=scheduler).suggest(n, dry_run=dry_run, revisit=revisit)
+    picks = Campaign.open(file, strategy, scheduler=scheduler).suggest(**given)
     if json:
         print_json(records(picks))
     elif len(picks):
-        print_table(picks, PICK_FORMATS)
+        print_table(picks[[*picks.columns.drop("reason"), "reason"]], PICK_FORMATS)
     if output and (len(picks) or not output.exists()):
         try:
             write_table(picks, output)

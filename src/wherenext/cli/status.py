@@ -6,6 +6,7 @@ from typing import Any
 from wherenext.cli import options as shared
 from wherenext.cli.output import print_json, say
 from wherenext.core.errors import counted
+from wherenext.report.wording import prevalence_in_words, travel_in_words
 from wherenext.storage.file import CampaignFile
 
 
@@ -21,7 +22,10 @@ def print_status(status: Mapping[str, Any]) -> None:
         "Budget    {budget:,}: {spent:,} spent, {committed:,} held for pending picks, {left:,} left",
         "Sites     {sites:,}: {open:,} open, {pending:,} pending, {done:,} done, {skipped:,} skipped",
     )
-    say(*(line.format_map(status) for line in lines))
+    money = {name: round(status[name], 2) for name in ("spent", "committed", "left") if "travel" in status}
+    say(*(line.format_map({**status, **money}) for line in lines))
+    if "travel" in status:
+        say(f"Travel    {travel_in_words(status['travel'])}")
     if status["history"]:
         say(f"History   {counted(status['history'], 'result')}, not counted as done or as finds")
     if status["done"]:
@@ -29,6 +33,8 @@ def print_status(status: Mapping[str, Any]) -> None:
             f"Results   {outcomes(status)}, after {counted(status['rounds'], 'round')}",
             "Finds from a targeted search do not estimate prevalence, and an unsampled site is not clean.",
         )
+    if "prevalence" in status:
+        say(prevalence_in_words(status["prevalence"], status["sites"]))
 
 
 def outcomes(counts: Mapping[str, Any]) -> str:

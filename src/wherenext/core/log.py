@@ -35,14 +35,17 @@ class Ledger:
     skipped: dict[str, str] = field(default_factory=dict)
     """Why each was skipped."""
     rounds: int = 0
+    trips: list[tuple[float, frozenset[str]]] = field(default_factory=list)
+    """The cost and pending stops of each trip. Its first result spends the cost; with no stop left, it comes back."""
+    travel_paid: float = 0.0
 
     @property
     def spent(self) -> float:
-        return fsum(self.paid.values())
+        return fsum([*self.paid.values(), self.travel_paid])
 
     @property
     def committed(self) -> float:
-        return fsum(self.pending.values())
+        return fsum([*self.pending.values(), *(cost for cost, _ in self.trips)])
 
     @property
     def done(self) -> set[str]:
@@ -51,6 +54,7 @@ class Ledger:
     def after(self, entries: Iterable[Entry]) -> "Ledger":
         """A new ledger, with these entries entered."""
         ledger = Ledger(dict(self.pending), dict(self.paid), set(self.history), dict(self.skipped), self.rounds)
+        ledger.trips, ledger.travel_paid = list(self.trips), self.travel_paid
         for entry in entries:
             ledger._enter(entry.kind, entry.body)
         return ledger
@@ -59,6 +63,7 @@ class Ledger:
         if kind == "suggest":
             self.rounds += 1
             self.pending |= {pick["site_id"]: pick["cost"] for pick in body["picks"]}
+            self.trips += [(trip["cost"], frozenset(trip["sites"])) for trip in body.get("trips", ()) if trip["cost"]]
         for site_id in body.get("released", ()):
             self._release(site_id)
         for site_id in body.get("skipped", ()):
@@ -68,9 +73,14 @@ class Ledger:
             self._release(site_id)
             self.history.add(site_id)
         for site_id, cost in body.get("paid", {}).items():
+            if self.trips:
+                self.travel_paid += sum(fare for fare, stops in self.trips if site_id in stops)
+                self.trips = [trip for trip in self.trips if site_id not in trip[1]]
             self._release(site_id)
             self.paid[site_id] = self.paid.get(site_id, 0) + cost
 
     def _release(self, site_id: str) -> None:
         self.pending.pop(site_id, None)
         self.skipped.pop(site_id, None)
+        if self.trips:
+            self.trips = [(cost, left) for cost, stops in self.trips if (left := stops - {site_id})]

@@ -1,8 +1,8 @@
 """Everything that a user decides about a campaign. It is stored with the campaign."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
 
 from wherenext.core.errors import WherenextError
 from wherenext.core.layers import Area, Layer, Metres
@@ -54,6 +54,27 @@ class Answers(Checked):
     dates: Literal["mdy", "dmy"] | None = None
 
 
+class Travel(Checked):
+    """docs/field.md says what each means."""
+
+    start: tuple[float, float] | str | None = None
+    travel_limit: Annotated[float, Field(gt=0)] | str | None = None
+    """As it was given, since its unit depends on the sites."""
+    travel_cost: float = Field(default=0, ge=0)
+    trips: int = Field(default=1, ge=1, le=100)
+    one_way: bool = False
+    onward: bool | None = None
+    stop_time: float = Field(default=0, ge=0)
+
+    @property
+    def in_use(self) -> bool:
+        return self != Travel()
+
+
+def _share(given: object) -> object:
+    return float(given.strip()[:-1]) / 100 if isinstance(given, str) and given.strip().endswith("%") else given
+
+
 class Settings(Checked):
     target: str
     budget: float = Field(ge=0)
@@ -73,5 +94,8 @@ class Settings(Checked):
     """In place of a site table."""
     expect: dict[str, int] = Field(default_factory=dict)
     """For a concept: 1 if its higher values should hold more finds, -1 if its lower ones should, 0 if neither."""
+    travel: Travel = Travel()
+    backups: int = Field(default=0, ge=0, le=9)
+    random_share: Annotated[float, BeforeValidator(_share)] = Field(default=0, ge=0, le=1)
     fingerprints: dict[str, str] = Field(default_factory=dict)
     """The hash of each file that the campaign refers to, by its path."""

@@ -1,50 +1,35 @@
-"""Handing picks out, and taking them back."""
+"""The picks that were handed out, and taking them back."""
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from wherenext.core.errors import WherenextError, counted, listed
+from wherenext.core.errors import WherenextError, listed
 from wherenext.core.log import Entry
 from wherenext.core.sites import ELSEWHERE
-from wherenext.loop.search import Search
 from wherenext.loop.state import State
 
 PICK_COLUMNS = {"site_id": "str", "lon": float, "lat": float, "probability": float, "reason": "str"}
 SiteIds = str | int | Iterable[str | int]
 
 
-def next_round(state: State, search: Search, size: int, revisit: bool) -> tuple[Entry | None, pd.DataFrame]:
-    standing = state.standing()
-    picks = search.suggest(size, standing, revisit)
-    sites = picks.sites
-    reasons = search.strategy.reasons(sites) if len(sites) else []
-    columns = (state.pool.ids(sites.index), sites.lon, sites.lat, picks.probability, reasons)
-    table = pd.DataFrame(dict(zip(PICK_COLUMNS, columns, strict=True))).astype(PICK_COLUMNS)
-    if len(sites) < size:
-        _explain_shortfall(state, len(sites), size, standing.budget_left - sites.cost.sum())
-    rows = table.assign(cost=sites.cost).replace({np.nan: None}).to_dict("records")
-    return (Entry("suggest", {"picks": rows}) if rows else None), table
-
-
-def _explain_shortfall(state: State, count: int, size: int, left: float) -> None:
-    if left < state.pool.sample(20_000).cost.max():
-        cause = f"{max(left, 0):,.10g} of the budget is left. Raise it with update, or skip or cancel pending picks."
-    elif state.settings.spacing:
-        cause = f"no other open site is {state.settings.spacing:,.10g} m from every sample and pending pick."
-    else:
-        cause = "no other site is open."
-    logging.getLogger("wherenext").warning(f"{counted(count, 'pick')} of the {size:,} asked for: {cause}")
+def picks_table(rows: Sequence[Mapping[str, Any]], **more: object) -> pd.DataFrame:
+    """Picks from the log: the usual columns, those of the features in use, and `more` columns with their types."""
+    table = pd.DataFrame(rows)
+    extra = [name for name in table if name not in (*PICK_COLUMNS, *more, "cost")]
+    table = table.reindex(columns=[*PICK_COLUMNS, *extra, *more]).astype(PICK_COLUMNS | more)
+    if "random" in table:
+        table["random"] = table["random"].eq(True)
+    counts = {name: "Int64" for name in ("trip", "stop", "rank") if name in table and table[name].hasnans}
+    return table.astype(counts | {name: "str" for name in extra if name.startswith("backup_")})
 
 
 def picks_made(state: State) -> pd.DataFrame:
     """Every pick that was handed out, with its round, counted from 1."""
     rounds = [entry for entry in state.entries if entry.kind == "suggest"]
     rows = [pick | {"round": number} for number, entry in enumerate(rounds, 1) for pick in entry.body["picks"]]
-    return pd.DataFrame(rows, columns=[*PICK_COLUMNS, "round"]).astype(PICK_COLUMNS | {"round": int})
+    return picks_table(rows, round=int)
 
 
 def skipping(state: State, site_ids: SiteIds, reason: str) -> Entry | None:

@@ -10,6 +10,7 @@ from wherenext.core.log import Entry
 from wherenext.loop.checkpoints import Learner, keeps_checkpoints
 from wherenext.loop.search import Search
 from wherenext.loop.state import State
+from wherenext.loop.travel.records import check_travel
 from wherenext.loop.workers import on_dask
 from wherenext.storage.file import CampaignFile, LogMovedError
 from wherenext.strategies.protocol import Strategy
@@ -65,6 +66,8 @@ class Session:
                     return state, answer
                 changed = state.after([entry])
                 status = changed.status()
+                if (changed.settings.travel != state.settings.travel) or "travel_times" in entry.frames:
+                    check_travel(changed.journey)
                 if entry.kind in ("create", "update") and self._has_strategy(changed):
                     self.learner(changed)  # Settings that the strategy refuses are never stored.
                 if dry_run:

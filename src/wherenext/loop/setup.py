@@ -13,12 +13,13 @@ from wherenext.core.expectations import expecting, parse_expectations
 from wherenext.core.layers import Area, Layer, Mask
 from wherenext.core.log import Entry, Kind
 from wherenext.core.measurements import current
-from wherenext.core.settings import Answers, Columns, Settings
+from wherenext.core.settings import Answers, Columns, Settings, Travel
 from wherenext.core.sites import ELSEWHERE, Pool, Sites
 from wherenext.core.table_pool import TablePool, concept_table
 from wherenext.core.target import parse_target
 from wherenext.loop.files import CheckedLayers, absolute, fingerprinted, found_in, layer_contents
 from wherenext.loop.state import State, concepts_body, to_frame
+from wherenext.loop.travel.records import travel_from
 from wherenext.readers.concept_columns import concept_values
 from wherenext.readers.places import parse_crs
 from wherenext.readers.sites import read_sites
@@ -37,6 +38,7 @@ def settings_from(given: Mapping[str, Any], old: Settings | None = None) -> Sett
     given = {name: _several(name, value) for name, value in given.items() if value is not None}
     reading = {name: given.pop(name) for name in ("unit", "medium", "columns", "dates") if name in given}
     given["reading"] = (old.reading if old else Answers()).changed(**reading)
+    given["travel"] = travel_from(given, old.travel if old else Travel())
     columns = {name: given.pop(name) for name in Columns.model_fields if name in given}
     given["columns"] = (old.columns if old else Columns()).changed(**columns)
     if "files" in given and old is not None:

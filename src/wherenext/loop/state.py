@@ -16,7 +16,10 @@ from wherenext.core.settings import Settings
 from wherenext.core.sites import ELSEWHERE, Concept, Pool, Sites
 from wherenext.core.table_pool import TablePool
 from wherenext.core.target import FIND, INCONCLUSIVE, Target, parse_target
+from wherenext.loop.random_share import prevalence
 from wherenext.loop.search import Standing
+from wherenext.loop.travel.journey import Journey
+from wherenext.loop.travel.records import journey_in, times_in
 
 _PLACE = ["site_id", "lon", "lat", "cost"]
 
@@ -82,6 +85,14 @@ class State:
         order = np.argsort(np.concatenate([np.flatnonzero(here), np.flatnonzero(~here)]))
         return results_of(sites[order], self.judged, self.judged["site_id"].isin(self.ledger.paid.keys()).to_numpy())
 
+    @cached_property
+    def travel_times(self) -> pd.DataFrame | None:
+        return times_in(self.entries)
+
+    @cached_property
+    def journey(self) -> Journey | None:
+        return journey_in(self.entries, self.settings.travel, self.pool, self.travel_times)
+
     def standing(self) -> Standing:
         ledger = self.ledger
         left = self.settings.budget - ledger.spent - ledger.committed
@@ -116,6 +127,8 @@ class State:
             "misses": misses,
             "inconclusive": len(ledger.paid) - finds - misses,
             "history": int(history.sum()),
+            **({"travel": self.journey.facts() | {"spent": _plain(ledger.travel_paid)}} if self.journey else {}),
+            **({"prevalence": found} if (found := prevalence(self.entries, ledger, self.judged)) else {}),
         }
 
 

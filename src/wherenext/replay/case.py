@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+import pandas as pd
 
 from wherenext.core.arrays import Ints
 from wherenext.core.errors import WherenextError, counted
@@ -65,6 +66,7 @@ class Case:
     settings: Settings
     history: Results
     """Earlier results that every trial starts with."""
+    travel_times: pd.DataFrame | None = None
 
 
 def table_case(

@@ -16,9 +16,12 @@ from wherenext.core.layers import Area
 from wherenext.core.workers import map_chunks
 from wherenext.loop.search import check_count
 from wherenext.loop.setup import AREA_ARGUMENTS, Expectations, settings_from
+from wherenext.loop.travel.journey import journey_for
+from wherenext.loop.travel.records import check_travel
 from wherenext.loop.workers import on_dask
 from wherenext.readers.rasters import is_raster
 from wherenext.readers.tables import Source
+from wherenext.readers.travel_times import read_travel_times
 from wherenext.replay.case import Case, table_case
 from wherenext.replay.metrics import metrics_table
 from wherenext.replay.trial import Rules, Trial, run_trial
@@ -37,9 +40,9 @@ class Race:
         return np.array([trial.find.sum() for trial in self.trials[strategy]], float)
 
     def by_chance(self) -> Floats:
-        """What random picks find under each seed: the exact expectation, unless costs or spacing complicate it."""
+        """What random picks find under each seed: the exact expectation, unless costs, spacing or travel blur it."""
         trials = self.trials["random"]
-        if self.case.settings.spacing or np.ptp(self.case.pool.sample(20_000).cost):
+        if self.case.settings.spacing or self.case.settings.travel.in_use or np.ptp(self.case.pool.sample(20_000).cost):
             return self.finds("random")
         return np.array([len(trial.find) * trial.rate_at_start for trial in trials])
 
@@ -124,6 +127,8 @@ def race(
     # Trials need processes, which a script has not agreed to unless it names a scheduler.
     with nullcontext() if scheduler is None else on_dask(scheduler, processes=True):
         case = _case(data, settings | {"target": target, "budget": budget}, sites, history, expect, ids)
+        if (times := settings.get("travel_times")) is not None:
+            case = replace(case, travel_times=read_travel_times(times))
         return run_race(case, kinds, [check_count("A seed", seed, 0) for seed in numbers], rules)
 
 
@@ -158,6 +163,9 @@ def run_race(case: Case, kinds: Mapping[str, type[Strategy]], seeds: Sequence[in
         )
     if not seeds or not case.settings.budget:
         raise WherenextError("A replay needs a budget above 0, and at least one seed.")
+    if case.settings.backups or case.settings.random_share:
+        raise WherenextError("A replay has no backups and no random share. Leave them out.")
+    check_travel(journey_for(case.settings.travel, case.pool, case.travel_times))
     kinds = {**kinds, "random": kinds.get("random") or strategy_class("random")}
     jobs = [(kind, seed) for seed in seeds for kind in kinds.values()]
     trials = list(map_chunks(_trial, (case, rules), jobs, "Replaying"))

@@ -10,6 +10,8 @@ from wherenext.core.progress import reporting
 from wherenext.core.sites import ELSEWHERE
 from wherenext.loop.files import CheckedLayers
 from wherenext.loop.search import Search, Standing, task_for
+from wherenext.loop.travel.journey import journey_for
+from wherenext.loop.travel.planning import plan_round
 from wherenext.replay.case import Case
 from wherenext.replay.stream import arrival_rounds
 from wherenext.strategies.protocol import Strategy
@@ -37,6 +39,7 @@ class Trial:
     find: Bools
     probability: Floats
     cost: Floats
+    """With an even share of the cost of its round's travel."""
     rate_at_start: float
     """The share of finds among the sites that were open at the start."""
     seconds: float
@@ -61,13 +64,19 @@ def run_trial(case: Case, kind: type[Strategy], seed: int, rules: Rules) -> Tria
     rounds: list[Ints] = []
     probability, left = np.empty(0), settings.budget
     arrival = arrival_rounds(case.pool, closed, left, rules.batch, seed) if rules.stream else nothing
+    journey, fares = journey_for(settings.travel, case.pool, case.travel_times), np.empty(0)
     with reporting(None):
         while left > 0:
             back = max(len(rounds) - rules.delay, 0)
             done, pending = np.concatenate([closed, *rounds[:back]]), np.concatenate([nothing, *rounds[back:]])
             search.learn(results + case.answers.at(done[len(closed) :]))
             absent = np.flatnonzero(arrival != len(rounds))
-            picks = search.suggest(rules.batch, Standing(len(rounds), left, np.sort(done), np.sort(pending), absent))
+            standing = Standing(len(rounds), left, np.sort(done), np.sort(pending), absent)
+            plan = plan_round(
+                search, journey and journey.after(np.concatenate([nothing, *rounds])), rules.batch, standing
+            )
+            picks, left = plan.picks, left - plan.travel_cost
+            fares = np.append(fares, np.full(len(picks.sites), plan.travel_cost / max(len(picks.sites), 1)))
             if not len(picks.sites) and not (arrival > len(rounds)).any():
                 break
             rounds.append(picks.sites.index)
@@ -76,5 +85,11 @@ def run_trial(case: Case, kind: type[Strategy], seed: int, rules: Rules) -> Tria
     numbers = np.repeat(np.arange(1, len(rounds) + 1), [len(picks) for picks in rounds]).astype(int)
     rate = finds_left / max(len(case.pool) - len(closed), 1)
     return Trial(
-        picked.sites.index, numbers, picked.find, probability, picked.sites.cost, rate, time.perf_counter() - started
+        picked.sites.index,
+        numbers,
+        picked.find,
+        probability,
+        picked.sites.cost + fares,
+        rate,
+        time.perf_counter() - started,
     )

@@ -100,6 +100,8 @@ class Strategy(ABC):
     """
 
     shortlist_size: ClassVar[int] = 2000
+    routed_by_probability: ClassVar[bool] = True
+    """Where travel holds its own picks back, whether the route with the most expected finds takes their place."""
     scored_in_full: int | None = None
     """For a strategy that scores slowly: how many sites pass its `screen`, in place of 20,000."""
 
