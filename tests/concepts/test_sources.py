@@ -25,6 +25,16 @@ def test_distance_and_density_are_geodesic_even_across_the_antimeridian(tmp_path
     np.testing.assert_array_equal(found["plants_density_300km"], (truth <= 300_000).sum(axis=1))
 
 
+def test_a_crowd_of_sites_among_few_sources_gets_the_same_exact_values(tmp_path):
+    rng = np.random.default_rng(2)
+    sources = pd.DataFrame({"lon": rng.uniform(-84, -82, 60), "lat": rng.uniform(41, 43, 60)})
+    sources.to_csv(tmp_path / "plants.csv", index=False)
+    lon, lat = rng.uniform(-83.2, -82.8, 4000), rng.uniform(41.9, 42.1, 4000)
+    found, truth = concepts_at(f"sources:{tmp_path}/plants.csv,radius=20km", lon, lat), geodesic_m(lon, lat, sources)
+    np.testing.assert_allclose(found["plants_distance_m"], truth.min(axis=1), rtol=1e-6)
+    np.testing.assert_array_equal(found["plants_density_20km"], (truth <= 20_000).sum(axis=1))
+
+
 def test_distances_to_real_sources_are_geodesic_all_over_the_united_states(real_data):
     sources, lakes = (pd.read_csv(real_data / name) for name in ("us_pfas_sources.csv", "sites/pfos_us_lakes.csv"))
     lon, lat = np.append(lakes.lon[::4], [-150, 173, -157.9, -66]), np.append(lakes.lat[::4], [68, 52.9, 21.4, 18.2])

@@ -70,6 +70,17 @@ class Points:
     def xyz(self) -> Floats:
         return to_xyz(*self.in_crs(WGS84))
 
+    @cached_property
+    def axes(self) -> Floats:
+        """`xyz` with one row for each axis."""
+        return np.ascontiguousarray(self.xyz.T)
+
+    @cached_property
+    def ball(self) -> tuple[Floats, float]:
+        """The centre and radius of a ball that holds all the points."""
+        least, most = self.axes.min(axis=1), self.axes.max(axis=1)
+        return (least + most) / 2, float(np.linalg.norm(most - least) / 2)
+
     def distances(self, measure: Callable[["Points"], Floats]) -> Floats:
         """`measure` at every point. It must change no faster than a distance does."""
         return measure(self)

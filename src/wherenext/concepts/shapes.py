@@ -12,6 +12,7 @@ from rasterio import features, windows
 from scipy.spatial import KDTree
 
 from wherenext.concepts.grid import Grid
+from wherenext.concepts.nearby import nearest_m
 from wherenext.concepts.points import Points, in_degrees
 from wherenext.core.arrays import Floats, Ints
 from wherenext.core.errors import WherenextError
@@ -76,6 +77,8 @@ class Shapes:
 
     def distance_m(self, points: Points) -> Floats:
         """The distance over the ground to the nearest shape: 0 inside a polygon."""
+        if not self.dimensions.any():
+            return over_ground_m(nearest_m(self._outline[0], points))
         distances = over_ground_m(np.linalg.norm(self.nearest(points.xyz) - points.xyz, axis=1))
         distances[self.polygon_at(points) >= 0] = 0
         return distances
@@ -85,13 +88,10 @@ class Shapes:
         tree, joined, longest = self._outline
         found = np.full(xyz.shape, np.nan)
         todo, count = np.flatnonzero(np.isfinite(xyz[:, 0])), 2
-        if not longest:
-            found[todo] = tree.data[tree.query(xyz[todo])[1]]
-            return found
         while len(todo):
             count, unsure = min(count, tree.n), []
             for rows in np.array_split(todo, len(todo) * count // 200_000 + 1):
-                reach, vertices = tree.query(xyz[rows], count)
+                reach, vertices = tree.query(xyz[rows], list(range(1, count + 1)))
                 found[rows], best = _nearest_on_edges(xyz[rows], tree.data, vertices, joined)
                 # An edge not yet tried has both ends farther off than the last vertex tried, which bounds its distance.
                 unsure.append(rows[reach[:, -1] ** 2 - longest**2 / 4 < 0.998 * best - 1e-4])

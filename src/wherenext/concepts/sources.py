@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from wherenext.concepts.grid import length_name
 from wherenext.concepts.kind import OpenLayer
+from wherenext.concepts.nearby import count_within
 from wherenext.concepts.points import Points
 from wherenext.concepts.shapes import Shapes, unit_m
 from wherenext.core.arrays import Floats
@@ -33,13 +34,8 @@ class Group:
 
     def values(self, points: Points) -> list[Floats]:
         distances = self.shapes.distance_m(points)
-        columns = [distances]
-        for radius, (tree, weight) in zip(self.radii, self._marks, strict=True):
-            density = np.where(np.isnan(distances), np.nan, 0)
-            near = distances <= radius
-            density[near] = weight * tree.query_ball_point(points.xyz[near], radius, return_length=True)
-            columns.append(density)
-        return columns
+        marks = zip(self.radii, self._marks, strict=True)
+        return [distances, *(worth * count_within(tree, points, radius, distances) for radius, (tree, worth) in marks)]
 
     @cached_property
     def _marks(self) -> list[tuple[KDTree, float]]:
