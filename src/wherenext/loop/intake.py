@@ -176,7 +176,7 @@ def _misplaced(state: State, spots: pd.DataFrame) -> dict[str, float]:
 
 
 def _renamed(ids: pd.Series, names: dict[str, str]) -> pd.Series:
-    return ids.map(names).fillna(ids).astype(ids.dtype)
+    return ids.map(names).astype(ids.dtype).fillna(ids)
 
 
 def _is_known(state: State, ids: list[str]) -> Bools:
