@@ -43,7 +43,10 @@ class Session:
             if entries is None:  # The file was replaced, by a backup perhaps.
                 self._state, self._learner = State.of([]), None
                 return self.state()
-            self._state = self._state.after(entries)
+            try:
+                self._state = self._state.after(entries)
+            except (TypeError, ValueError, LookupError, AttributeError) as error:
+                raise WherenextError(f"{self.file.path} is damaged ({error!r}). Use a copy made earlier.") from error
             return self._state
 
     def search(self, state: State) -> Search:

@@ -1,5 +1,6 @@
 """Which columns of a site table are concepts, and their values."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from wherenext.readers.tables import Table
 
 MOST_CLASSES = 500
 
+_ANSWERS = "as results or named by the target"
 _LABELS = {"id", "identifier", "uid", "uuid", "guid", "fid", "gid", "objectid", "comid", "name", "label", "index"}
 _REMARKS = {"address", "comment", "comments", "note", "notes", "remark", "remarks", "phone", "email", "url"}
 _WHEN = {"date", "datetime", "timestamp", "time", "year", "month", "day"}
@@ -33,7 +35,7 @@ class Choice:
     left_out: dict[str, list[str]]
     """The columns that are not concepts, by the reason."""
 
-    def notices(self) -> list[str]:
+    def announce(self) -> None:
         def described(concept: Concept, values: Floats) -> str:
             gaps = np.isnan(values).mean()
             notes = [f"{len(concept.classes)} classes"] * bool(concept.classes)
@@ -41,8 +43,11 @@ class Choice:
             return concept.name + (f" ({', '.join(notes)})" if notes else "")
 
         taken = listed(map(described, self.concepts, self.values.T), 40) or "none"
-        left = [f"Left out, {reason}: {listed(names, 40)}." for reason, names in self.left_out.items()]
-        return [f"Concepts from the table: {taken}.", *left]
+        logger = logging.getLogger("wherenext")
+        logger.info(f"Concepts from the table: {taken}.")
+        for reason, names in self.left_out.items():
+            level = logging.WARNING if reason == _ANSWERS else logging.INFO
+            logger.log(level, f"Left out, {reason}: {listed(names, 40)}.")
 
 
 def named_column(table: Table, name: str, option: str) -> str:
@@ -67,7 +72,7 @@ def choose_concepts(table: Table, candidates: Sequence[str], answers: Sequence[s
     left_out: dict[str, list[str]] = defaultdict(list)
     for name in candidates:
         if name in answers:
-            read: tuple[Concept, Floats] | str = "as results or named by the target"
+            read: tuple[Concept, Floats] | str = _ANSWERS
         elif name in ignored or (asked is not None and name not in asked):
             read = "as asked"
         else:

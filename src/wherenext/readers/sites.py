@@ -68,8 +68,7 @@ def read_sites(
     notice(f"{table.name}: {counted(len(site_ids), 'site')}, named by {id_column}.")
     if cost_column:
         notice(f"Each site costs its {cost_column} ({cost.min():,.10g} to {cost.max():,.10g}), the budget's unit.")
-    for line in choice.notices():
-        notice(line)
+    choice.announce()
     sites = Sites(np.arange(len(site_ids)), *place, choice.values, cost)
     return SiteTable(TablePool(site_ids, sites, choice.concepts), table, id_column)
 

@@ -1,0 +1,39 @@
+import pytest
+
+from wherenext import WherenextError
+from wherenext.core.expectations import parse_expectations
+from wherenext.core.sites import Concept
+
+CONCEPTS = [
+    Concept("airports_distance_m", source_distance_unit_m=1),
+    Concept("airports_count"),
+    Concept("dist_refinery_km", source_distance_unit_m=1000),
+    Concept("well_depth_ft"),
+]
+
+
+@pytest.mark.parametrize(
+    ("stated", "meant"),
+    [
+        ("nearer to airports is worse", {"airports_distance_m": -1}),
+        ("Closer to refineries is better", {"dist_refinery_km": 1}),
+        ("lower well depth is worse", {"well_depth_ft": -1}),
+        ({"airports_count": "higher", "WELL_DEPTH_FT": "neither"}, {"airports_count": 1, "well_depth_ft": 0}),
+    ],
+)
+def test_plain_words_give_a_direction(stated, meant):
+    assert parse_expectations(stated, CONCEPTS) == meant
+
+
+@pytest.mark.parametrize(
+    ("stated", "message"),
+    [
+        ("airports matter", "no plain direction"),
+        ("nearer to airports is not worse", "no plain direction"),
+        ("nearer to landfills is worse", "names no concept"),
+        ("airports=higher", "fits several"),
+    ],
+)
+def test_an_unclear_expectation_is_refused(stated, message):
+    with pytest.raises(WherenextError, match=message):
+        parse_expectations(stated, CONCEPTS)
