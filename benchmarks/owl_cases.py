@@ -26,7 +26,7 @@ class Transfer:
 def lakes(data: Path) -> Transfer:
     table = _sites(data, "pfos_us_lakes")
     south = table["lat"] < table["lat"].median()
-    return _pfas(data, "EPA lake fish: train in the south, search the north", table[south], table[~south], 10)
+    return _pfas(data, "EPA lake fish: train in the north, search the south", table[~south], table[south], 10)
 
 
 def great_lakes(data: Path) -> Transfer:
@@ -55,7 +55,7 @@ def zion(data: Path) -> Transfer:
         halves[1],
         "result > 0.5",
         [f"values:{data / 'zion' / f'landsat_b{band}.tif'}" for band in (2, 3, 4, 5)],
-        {"patch_size": 16, "resolution_m": 30, "grid": 4, "disc_m": 30},
+        {"patch_size": 15, "resolution_m": 30, "grid": 5, "disc_m": 30},
         f"{cover},values=water+wetland",
     )
 

@@ -45,7 +45,6 @@ def tables(backbone: str) -> dict[str, dict[str, Row]]:
             "4: no relevance encoder": Row(both={"network": "equal"}),
             "5: random meta-batches": Row(both={"batch": "random"}),
             "6: no relevance in sampling": Row(both={"relevance_guided": False}),
-            "7: α = 0.2": Row(search={"alpha": 0.2}),
             "7: α = 1": Row(search={"alpha": 1}),
             "7: α = 5": Row(search={"alpha": 5}),
             "8: budget 10": Row(budget=10),
@@ -110,7 +109,7 @@ def print_tables(title: str, runs: pd.DataFrame, rows: dict[str, dict[str, Row]]
             own = runs[runs["row"] == name].set_index("seed")
             if own.empty:
                 continue
-            paired = name != "owl" and row.budget == Row.budget
+            paired = name != "owl" and row.budget == Row.budget and not owl.empty
             gap = interval((own["finds"] - owl["finds"]).dropna(), "+.1f") if paired else ""
             cells = [name, str(len(own)), interval(own["finds"], ".1f"), gap, f"{own['random'].mean():.1f}"]
             cells += [interval(100 * own[metric], ".0f") for metric in NAMES]

@@ -28,10 +28,10 @@ def test_dense_labels_count_finds_and_misses_and_skip_the_unknown():
 
 
 def test_graded_labels_follow_the_result_and_treat_limits_as_ranges():
-    low, high = np.array([0, 2, -1, -1, 1.0]), np.array([0, 2, -1, -0.5, np.inf])
-    results = replace(planted(5)[1], low=low, high=high, find=low > 0)
-    assert point_labels(results, graded=True) == pytest.approx([1 / 2, 3 / 4, 0, 1 / 5, 2 / 3])
-    assert point_labels(results, graded=False).tolist() == [0, 1, 0, 0, 1]
+    low, high = np.array([0, 2, -1, -1, 1, 1]), np.array([0, 2, -1, -0.5, np.inf, 1])
+    results = replace(planted(6)[1], low=low, high=high, find=low > 0)
+    assert point_labels(results, graded=True) == pytest.approx([1 / 2, 3 / 4, 0, 1 / 5, 2 / 3, 1])
+    assert point_labels(results, graded=False).tolist() == [0, 1, 0, 0, 1, 1]
 
 
 def test_a_water_class_that_no_layer_has_is_refused():

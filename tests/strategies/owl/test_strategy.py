@@ -70,6 +70,14 @@ def test_each_ablation_changes_the_scores(world, options):
     assert np.isfinite(ablated).all() and not np.allclose(usual, ablated)
 
 
+def test_with_presence_that_no_concept_explains_the_chances_average_to_the_base_rate(world):
+    concepts, truth = world
+    find = np.random.default_rng(0).permutation(40) < 12
+    margin = np.where(find, 1.0, -1.0)
+    owl = taught(Owl, task_of(concepts, truth), replace(truth[:40], find=find, low=margin, high=margin))
+    assert owl.score(truth.sites[40:]).probability.mean() == pytest.approx(0.3, abs=0.08)
+
+
 def test_the_greedy_baseline_learns_nothing_from_its_queries(world):
     concepts, truth = world
     history = as_history(truth[:10])

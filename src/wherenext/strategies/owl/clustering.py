@@ -57,17 +57,20 @@ def _windows(coordinates: Floats, width: float) -> list[int]:
 
 def _largest_intersection(axes: list[list[int]], among: int) -> int:
     """Line 22 by branch and bound. It is exact unless it runs out of visits, when it gives the best so far."""
-    best, stack = 0, [(0, among)]
-    for _ in range(_MOST_VISITS):
-        if not stack:
-            break
-        axis, members = stack.pop()
-        if members.bit_count() <= best.bit_count():
+    best, stack, seen = 0, [(0, among)], set[tuple[int, int]]()
+    while stack and len(seen) < _MOST_VISITS:
+        axis, members = visit = stack.pop()
+        most = best.bit_count()
+        if members.bit_count() <= most or visit in seen:
             continue
+        seen.add(visit)
         if axis == len(axes):
             best = members
             continue
-        narrowed = {members & window for window in axes[axis]}
-        ordered = [members] if members in narrowed else sorted(narrowed, key=lambda mask: (mask.bit_count(), mask))
-        stack += [(axis + 1, mask) for mask in ordered if mask.bit_count() > best.bit_count()]
+        narrowed = {mask for window in axes[axis] if (mask := members & window).bit_count() > most}
+        kept: list[int] = []
+        for mask in sorted(narrowed, key=int.bit_count, reverse=True):
+            if all(mask & ~larger for larger in kept):
+                kept.append(mask)
+        stack += [(axis + 1, mask) for mask in reversed(kept)]
     return best

@@ -17,13 +17,14 @@ from wherenext.core.sites import Concept
 def point_labels(results: Results, graded: bool) -> Floats:
     """1 for a find and 0 for a miss or, if `graded`, r / (1 + r) for a result r times the threshold.
 
-    A graded label tells a near miss from a clean site, and is a half at the threshold.
+    A graded label tells a near miss from a clean site, and is a half at the threshold. Presence, whose margin is
+    exactly 1, has no grades.
     """
     if not graded:
         return results.find.astype(float)
     margin = np.where(np.isfinite(results.high), (np.maximum(results.low, -1) + results.high) / 2, results.low)
     times = np.clip(1 + margin, 0, 1e6)
-    return np.asarray(np.where(np.isnan(times), results.find, times / (1 + times)))
+    return np.asarray(np.where(np.isnan(times) | (results.high == 1) & results.find, results.find, times / (1 + times)))
 
 
 def water_classes(channels: Sequence[Concept], name: str | None) -> list[tuple[int, int]]:

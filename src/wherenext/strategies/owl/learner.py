@@ -59,7 +59,6 @@ class Learner:
         """Learn from one result. `regions` gives the encodings of rows of the results."""
         settings, buffers = self.settings, self.buffers
         self.labels[row] = label
-        self.policy.follow(float(label[:, 0].sum()))
         for sample in buffers.admit(row):
             self.departed.append(torch.from_numpy(self.means(regions(np.array([sample.row])))[0]))
             del self.labels[sample.row]
@@ -74,10 +73,9 @@ class Learner:
 
             def of(weights: Tensors) -> Tensor:
                 inputs = (given, draw, noise)
-                same = weights is self.weights
-                return loss(
-                    self.policy(*inputs) if same else functional_call(self.policy, weights, inputs), labels, settings
-                )
+                if weights is self.weights:
+                    return loss(self.policy(*inputs), labels, settings)
+                return loss(functional_call(self.policy, weights, inputs, tie_weights=False), labels, settings)
 
             return of
 
@@ -102,9 +100,7 @@ class Learner:
     @torch.no_grad()
     def means(self, regions: Tensors) -> Floats:
         """μ for each region."""
-        relevance = self.policy.relevance
-        mean = self.policy(regions).mean if relevance is None else relevance(regions)[0]
-        return np.asarray(mean.cpu().numpy())
+        return np.asarray(self.policy.weigh(regions)[0].cpu().numpy())
 
     def _descend(self, loss_of: Callable[[Tensors], Tensor], share: float = 1.0) -> None:
         self._step(

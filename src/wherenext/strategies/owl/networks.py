@@ -17,7 +17,7 @@ from wherenext.strategies.owl.vit import Block
 GROUPS = ("columns", "place", "patches")
 _NARROW, _HIDDEN = 8, 16
 _START_LOG_SIGMA = -1.6
-_GAIN = {"columns": 4.0, "place": 10.0, "patches": 4.0}
+_GAIN = {"columns": 2.0, "place": 7.0, "patches": 3.0}
 """Every group's fused vector is about this long. With AdamW, that sets how fast it is learned from."""
 _RELEVANCE_GAIN = 3.0
 
@@ -162,7 +162,7 @@ class Policy(nn.Module):
     """π of eq. 2: relevance from the concepts, the fused map Σ relevance × concept, and a prediction for each cell."""
 
     level: Tensor
-    """How many labels the intercept has followed, their running mean, and the intercept."""
+    """Of recent labels: their count, their mean, the share that are graded, and the intercept for that mean."""
 
     def __init__(self, example: Tensors, settings: Settings, blocks: nn.Module | None, rng: torch.Generator) -> None:
         super().__init__()
@@ -170,7 +170,7 @@ class Policy(nn.Module):
         self.counts = {name: concepts.shape[1] for name, concepts in groups.items()}
         self.gains = {name: _GAIN[name] / count**0.5 for name, count in self.counts.items()}
         self.settings = settings
-        self.register_buffer("level", torch.tensor([0.5, 0.5, 0.0]))
+        self.register_buffer("level", torch.tensor([0.5, 0.5, 0.0, 0.0]))
         self.cells = settings.grid**2 if "patches" in groups else 1
         widths = [concepts.shape[-1] for concepts in groups.values()]
         encoder = {"cvae": RelevanceEncoder, "mlp": AttentionRelevance}.get(settings.network)
@@ -189,17 +189,17 @@ class Policy(nn.Module):
             if ".from_" in name:  # a new network has no opinion
                 nn.init.zeros_(weight)
 
-    def follow(self, label: float) -> None:
+    def follow(self, label: float, graded: bool) -> None:
         """Keep the intercept at the recent mean label.
 
         Left to gradient steps it would lag, and every site unlike those sampled would look like an even chance.
         """
-        count, mean, _ = self.level.tolist()
+        count, mean, share, _ = self.level.tolist()
         count = min(count + 1, self.settings.core + self.settings.reservoir)
-        mean += (label - mean) / count
+        mean, share = mean + (label - mean) / count, share + (graded - share) / count
         logits = torch.linspace(-4, 4, 161)
         intercept = np.interp(mean, undo_focal(logits, self.settings).sigmoid().numpy(), logits.numpy())
-        self.level = self.level.new_tensor([count, mean, float(intercept)])
+        self.level = self.level.new_tensor([count, mean, share, float(intercept)])
 
     def measure(self, unlabelled: Tensors) -> None:
         """Set the statistics of every batch normalisation."""
@@ -210,12 +210,15 @@ class Policy(nn.Module):
             with torch.no_grad():
                 self(unlabelled)
 
+    def weigh(self, regions: Tensors) -> tuple[Tensor, Tensor | None]:
+        """μ and log σ of each concept's relevance. With no relevance encoder, all are equal."""
+        if self.relevance is None:
+            return regions["expected"].new_ones(len(regions["expected"]), sum(self.counts.values())), None
+        return self.relevance.forward(regions)
+
     def forward(self, regions: Tensors, noise: Tensor | None = None, rng: torch.Generator | None = None) -> Prediction:
         """`noise` is ε in r = μ + ε·σ: (regions or 1, draws, concepts). `rng` turns dropout on."""
-        if self.relevance is None:
-            mean, log_sigma = regions["expected"].new_ones(len(regions["expected"]), sum(self.counts.values())), None
-        else:
-            mean, log_sigma = self.relevance(regions)
+        mean, log_sigma = self.weigh(regions)
         drawn = (
             mean[:, None] if noise is None or log_sigma is None else mean[:, None] + noise * log_sigma.exp()[:, None]
         )
@@ -224,7 +227,7 @@ class Policy(nn.Module):
             for group, share in zip(self.counts, drawn.split(list(self.counts.values()), dim=2), strict=True)
         ]
         logits = torch.cat([head(fused, rng) for head in self.heads], dim=-1)
-        start = self.level[2] + self.settings.expectation_weight * regions["expected"]
+        start = self.level[3] + self.settings.expectation_weight * regions["expected"]
         return Prediction(logits + start[:, None, None, None], mean, log_sigma)
 
 

@@ -16,9 +16,6 @@ from wherenext.strategies.owl.space import LIKENESS, LOCATION
 from wherenext.strategies.owl.tensors import generator
 
 _DRAWS = 4
-_SHARPENING = 2.0
-"""A graded label's log-odds is log(result / threshold). With a logistic error of scale 1/2 around that, about a factor
-of 2.5 either way, the log-odds of a find is twice as large."""
 
 
 def at_site(logits: Tensor) -> Tensor:
@@ -37,7 +34,9 @@ def look(policy: Policy, regions: Regions, sites: Sites, settings: Settings, see
     for batch in regions.batches(sites):
         made = policy(batch, torch.cat([half, -half], dim=1))
         odds = undo_focal(at_site(made.logits), settings)
-        chance = (odds * (_SHARPENING if settings.graded else 1)).sigmoid()
+        # A graded label's log-odds is log(result / threshold). With a logistic error of scale 1/2 around that, the
+        # log-odds of a find is twice as large.
+        chance = (odds * (1 + policy.level[2])).sigmoid()
         sigma = torch.zeros_like(made.mean) if made.log_sigma is None else made.log_sigma.exp()
         columns = (
             made.logits.sigmoid().mean((1, 3)),

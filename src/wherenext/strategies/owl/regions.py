@@ -29,6 +29,8 @@ MOST_PATCHES = 20_000
 """In one call. Reading more would take hours."""
 _BATCH_BYTES = 8 * 2**20
 _log = logging.getLogger("wherenext")
+Saved = tuple[dict[str, Any], Tensors]
+"""A concept space's facts and weights."""
 
 
 class Cache:
@@ -179,15 +181,21 @@ def _remembered(parts: list[Any], patches: object, make: Callable[[], Any]) -> A
     return entry[2]
 
 
-def regions_for(task: Task, settings: Settings, saved: tuple[dict[str, Any], Tensors] | None) -> Regions:
-    """The task's regions, through `saved` facts and weights or else through an encoder pretrained now."""
+def regions_for(task: Task, settings: Settings, saved: Saved | None) -> Regions:
+    """The task's regions, through a `saved` encoder or else through one pretrained now."""
     shape = [getattr(settings, name) for name in (*ENCODING, "device")]
-    if saved is None:
-        sample = task.sample
-        data = [task.concepts, sample.xyz.tobytes(), sample.values.tobytes(), settings.pretrain_steps]
+
+    def pretrain() -> Saved:
         with repeatable():
-            made = _remembered(shape + data, task.patches, lambda: ConceptSpace.pretrained(task, settings))
-        saved = made.facts, made.weights()
+            made = ConceptSpace.pretrained(task, settings)
+        return made.facts, made.weights()
+
+    if not (task.model or settings.encoder):
+        # A restored encoder is remembered too, so that `explain` can learn afresh without pretraining again.
+        data = [task.concepts, task.sample.xyz.tobytes(), task.sample.values.tobytes(), settings.pretrain_steps]
+        remembered = _remembered(shape + data, task.patches, lambda: saved or pretrain())
+        saved = saved or remembered
+    assert saved is not None
     facts, weights = saved
     view = [settings.orthogonalise, settings.water, settings.disc_m, sorted(_masked(task, settings)), task.concepts]
     parts = [*shape, *view, json.dumps(facts), to_bytes(weights)]

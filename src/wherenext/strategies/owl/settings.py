@@ -33,7 +33,7 @@ class Settings(BaseModel):
     tuned_blocks: int = Field(1, ge=1)
     orthogonalise: bool = True
     masked_share: float = Field(0.0, ge=0, lt=1)
-    expectation_weight: float = Field(0.07, ge=0)
+    expectation_weight: float = Field(0.1, ge=0)
 
     # Labels
     graded: bool = True
@@ -68,7 +68,7 @@ class Settings(BaseModel):
     scoring: Literal["normalised", "literal", "scaled"] = "normalised"
     relevance_guided: bool = True
     novelty_weight: float = Field(0.1, ge=0)
-    alpha: float = Field(1.0, ge=0)
+    alpha: float = Field(0.2, ge=0)
 
     device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
 

@@ -96,6 +96,7 @@ class OwlStrategy(Strategy):
         with repeatable():
             for row in track(rows, "Learning from results", len(rows)) if len(rows) > 50 else rows:
                 label = self._label(results.sites[row : row + 1], truths[row])
+                learner.policy.follow(float(label[:, 0].sum()), bool(0 < truths[row] < 1 and not self.dense_truth))
                 learner.take_in(int(row), label, self._encoded, spent[row] / max(self.task.budget, 1e-12))
             held = [sample.row for sample in learner.buffers.held]
             means = [learner.means(self._encoded(np.array(held)))] if held else []
@@ -119,16 +120,23 @@ class OwlStrategy(Strategy):
         return look(self.learner.policy, self.regions, sites, self.settings, self.task.seed)
 
     def _priority(self, sites: Sites, view: View, queried: Floats, spent: float) -> Floats:
-        if self.settings.training and self.settings.sampling == "confidence":
-            return self.task.lottery(sites.index)  # standard supervised training takes its labels at random
         score = sampling.priority(view, queried, self.task.budget, spent, self.settings)
         return np.asarray(score - np.log(np.maximum(sites.cost, 1e-12)))  # eq. 1: worth for each unit of cost
 
+    @property
+    def _at_random(self) -> bool:
+        """Standard supervised training does not choose its labels."""
+        return self.settings.training and self.settings.sampling == "confidence"
+
     def score(self, sites: Sites) -> Scores:
+        if self._at_random:
+            return Scores(self.task.lottery(sites.index))
         view = self.view(sites)
         return Scores(self._priority(sites, view, self._queried, self._spent), view.chance, view.chance_sd)
 
     def screen(self, sites: Sites) -> Floats:
+        if self.settings.training:
+            return self.task.lottery(sites.index)  # training should see misses as well as finds
         rows = np.array(sorted(self.learner.labels), int)
         known = np.array([float(self.learner.labels[row][:, 0].sum()) for row in rows])
         rough = rough_labels(self.regions, self.results.sites[rows], known, sites, self.settings)
@@ -136,12 +144,15 @@ class OwlStrategy(Strategy):
 
     def select(self, round_: Round) -> None:
         """One query at a time, counting the pending sites and the picks so far as queried in w and in κ."""
+        if self._at_random or (round_.size == 1 and not len(round_.pending)):
+            return super().select(round_)  # the scores already say it
         view = self.view(round_.shortlist)
         queried = np.vstack([self._queried, self.view(round_.pending).mean])
         spent = self._spent + float(round_.pending.cost.sum())
         while round_.wants_more():
             row = round_.take_best(self._priority(round_.shortlist, view, queried, spent))
             queried, spent = np.vstack([queried, view.mean[row]]), spent + float(round_.shortlist.cost[row])
+        return None
 
     def reasons(self, sites: Sites) -> list[str]:
         return reasons(self.learner, self.regions, sites, self.view(sites), self.model is not None)

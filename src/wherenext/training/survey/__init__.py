@@ -1,0 +1,1 @@
+"""Training the survey strategies on annotated scenes."""
