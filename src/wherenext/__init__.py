@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from wherenext.core.sites import Sites
     from wherenext.readers.settings_file import read_settings
     from wherenext.replay.race import race
+    from wherenext.replay.scenes import race_scenes
     from wherenext.strategies.protocol import Round, Scores, Strategy, Task
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Task",
     "WherenextError",
     "race",
+    "race_scenes",
     "read_settings",
 ]
 
@@ -38,6 +40,7 @@ _HOMES = {
     "Results": "core.results",
     "Sites": "core.sites",
     "race": "replay.race",
+    "race_scenes": "replay.scenes",
     **dict.fromkeys(("Round", "Scores", "Strategy", "Task"), "strategies.protocol"),
 }
 

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
 
 from wherenext.core.errors import WherenextError
+from wherenext.core.grid import GridLike
 from wherenext.core.layers import Area, Layer, Mask
 from wherenext.core.log import Entry
 from wherenext.core.measurements import REJECTED, current
@@ -19,7 +21,10 @@ from wherenext.loop.search import check_count
 from wherenext.loop.session import Session
 from wherenext.loop.setup import Expectations
 from wherenext.loop.state import State
+from wherenext.loop.survey import intake as survey_intake
+from wherenext.loop.survey.view import SurveyView, view_of
 from wherenext.loop.travel import records as travel
+from wherenext.readers.pictures import PictureLike
 from wherenext.readers.tables import Source
 from wherenext.storage.file import CampaignFile, check_free
 from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
@@ -53,6 +58,8 @@ class Campaign:
         *,
         target: str,
         budget: float,
+        grid: GridLike | None = None,
+        overview: PictureLike | None = None,
         area: Area | FilePath | None = None,
         cell: float | str | None = None,
         only: Masks | None = None,
@@ -84,19 +91,21 @@ class Campaign:
         file = None if path is None else Path(path).expanduser()
         if file is not None:
             check_free(file)
-        strategy_class(strategy)
+        strategy_class(strategy, survey=grid is not None)
         settings = setup.settings_from(
             {
                 "target": target, "budget": budget, "layers": layers, "crs": crs, "spacing": spacing,
                 "strategy": strategy, "model": model, "seed": seed, "options": options, "concepts": concepts,
                 "ignore": ignore, "categorical": categorical, "id_column": id_column, "cost": cost, "sheet": sheet,
                 "unit": unit, "medium": medium, "columns": columns, "dates": dates,
-                "area": area, "cell": cell, "only": only, "avoid": avoid, **travel.known(field),
+                "grid": grid, "area": area, "cell": cell, "only": only, "avoid": avoid, **travel.known(field),
             }
         )  # fmt: skip
         campaign = cls(Session(CampaignFile(None), strategy, scheduler))
         session = campaign._session
-        state, _ = session.change(lambda _: (travel.with_travel(setup.creation(settings, sites, expect), field), None))
+        state, _ = session.change(
+            lambda _: (travel.with_travel(setup.creation(settings, sites, expect, overview), field), None)
+        )
         session.keep_learning(state)
         if history is not None:
             campaign.record(history, history=True, ids=ids)
@@ -152,10 +161,14 @@ class Campaign:
         docs/lab-files.md says what the other arguments settle. `ids` is a table of bottle ids and their sites.
         """
         answers = {"sheet": sheet, "unit": unit, "medium": medium, "columns": columns, "dates": dates}
-        return self._take(
-            lambda state: intake.take_in(state, intake.read_for(state, results, crs, ids, **answers), history, correct),
-            dry_run,
-        )
+
+        def take(state: State) -> intake.Intake:
+            read = partial(intake.read_for, state, crs=crs, ids=ids, **answers)
+            if state.settings.grid is not None:
+                return survey_intake.take_in(state, results, read, history, correct)
+            return intake.take_in(state, read(results), history, correct)
+
+        return self._take(take, dry_run)
 
     def match(self, ids: Source, *, correct: bool = False, dry_run: bool = False) -> dict[str, Any]:
         """Give their sites to results that were kept without one, from a table of bottle ids and sites."""
@@ -182,6 +195,7 @@ class Campaign:
         budget: float | None = None,
         target: str | None = None,
         sites: Source | None = None,
+        overview: PictureLike | None = None,
         area: Area | FilePath | None = None,
         cell: float | str | None = None,
         only: Masks | None = None,
@@ -214,7 +228,7 @@ class Campaign:
             "dates": dates, "area": area, "cell": cell, "only": only, "avoid": avoid, "files": files,
             **travel.known(field),
         }  # fmt: skip
-        if sites is None and expect is None and all(value is None for value in given.values()):
+        if all(value is None for value in (sites, expect, overview, *given.values())):
             raise WherenextError("There is nothing to update. Give a new budget, target, site table or other setting.")
         if strategy is not None:
             strategy_class(strategy)
@@ -222,7 +236,7 @@ class Campaign:
         relaid = any(given[name] is not None for name in setup.AREA_ARGUMENTS)
 
         def revise(now: State) -> tuple[Entry, None]:
-            entry = setup.revision(now, setup.settings_from(given, now.settings), sites, expect, relaid)
+            entry = setup.revision(now, setup.settings_from(given, now.settings), sites, expect, relaid, overview)
             return travel.with_travel(entry, field), None
 
         state, _ = self._session.change(revise)
@@ -254,12 +268,23 @@ class Campaign:
 
     def map(self, output: FilePath | None = None) -> dict[str, Path]:
         """Save probability and uncertainty as Cloud-Optimised GeoTIFFs and a picture, and say where each is."""
+        if view := self.survey():
+            from wherenext.report.survey import draw_survey, figure_path
+
+            draw_survey(path := figure_path(output, self._session.file.path), view)
+            return {"picture": path}
         from wherenext.report.forecast import caption_of, map_paths, write_maps
 
         paths = map_paths(output, self._session.file.path)
         with self._session.working():
             state = self._session.state()
             return write_maps(paths, state.pool, self._session.search(state).strategy, caption_of(state))
+
+    def survey(self) -> SurveyView | None:
+        """A survey's cells, pictures and beliefs as they stand. None for any other campaign."""
+        with self._session.lock:
+            state = self._session.state()
+            return None if state.settings.grid is None else view_of(state, self._session.search(state).strategy)
 
     def explain(self, site_ids: SiteIds | None = None, *, top: int = 10, plot: FilePath | None = None) -> pd.DataFrame:
         """The `top` concepts by relevance at each site, or on average, with their uncertainty. `plot` draws more."""

@@ -9,16 +9,19 @@ from typer import Argument
 from wherenext.cli.output import gathering_notices, print_table, say
 from wherenext.cli.replay import print_race
 from wherenext.cli.status import outcomes
+from wherenext.cli.survey import survey_demo
 from wherenext.core.errors import WherenextError
 
 _ROUNDS, _BATCH, _BUDGET = 6, 10, 80
 
 
 def demo(folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to write.")] = Path("wherenext-demo")) -> None:
-    """Run a whole campaign on a simulated watershed."""
+    """Run a whole campaign on a simulated watershed, and a survey of a simulated harbour."""
     folder = _empty_folder(folder)
     say(f"Everything in {folder} is SIMULATED: no site, source or result is real.", "")
     _watershed(folder)
+    say("")
+    survey_demo(folder)
 
 
 def _empty_folder(folder: Path) -> Path:

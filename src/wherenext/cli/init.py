@@ -10,7 +10,9 @@ from wherenext.cli import options as shared
 from wherenext.cli.output import gathering_notices, print_json, say
 from wherenext.cli.status import print_status
 
-STRATEGY = Option(metavar="NAME", help="auto, random, spread, neighbours, nearest-source, owl, or MODULE:CLASS.")
+STRATEGY = Option(
+    metavar="NAME", help="auto, random, spread, neighbours, nearest-source, owl, diffvas, or MODULE:CLASS."
+)
 
 
 def init(
@@ -18,6 +20,8 @@ def init(
     target: Annotated[str | None, shared.TARGET] = None,
     budget: Annotated[float | None, shared.BUDGET] = None,
     sites: shared.Sites = None,
+    grid: shared.Grid = None,
+    overview: shared.Overview = None,
     area: shared.Area = None,
     cell: shared.Cell = None,
     only: shared.Only = None,
@@ -68,7 +72,7 @@ def init(
     else:
         say(*notices, "")
         print_status(status)
-        say("", f"Next: wherenext next {file} -n 10 -o picks.csv")
+        say("", f"Next: wherenext next {file} {'-n 1' if 'grid' in given else '-n 10 -o picks.csv'}")
 
 
 def update(
@@ -76,6 +80,7 @@ def update(
     target: Annotated[str | None, shared.TARGET] = None,
     budget: Annotated[float | None, shared.BUDGET] = None,
     sites: shared.Sites = None,
+    overview: shared.Overview = None,
     area: shared.Area = None,
     cell: shared.Cell = None,
     only: shared.Only = None,

@@ -19,6 +19,8 @@ TARGET = Option(metavar="EXPR", help="Which results are finds, such as 'PFOS > 1
 BUDGET = Option(metavar="N", help="How many samples in all, or how much money if the sites have costs.")
 Sites = Annotated[Path | None, Option(metavar="TABLE", help="The sites: site_id, lon, lat and any concept columns.")]
 Area = Annotated[str | None, Option(metavar="FILE", help="Polygons, lines or a raster, of which every cell is a site.")]
+Grid = Annotated[str | None, Option(metavar="5x5", help="The rows and columns of an imagery survey.")]
+Overview = Annotated[Path | None, Option(metavar="PICTURE", help="An old or coarse picture of a survey's whole grid.")]
 Cell = Annotated[str | None, Option(metavar="METRES", help="The width of the area's cells: 30, or 1km.")]
 Only = Annotated[
     list[str] | None, Option(metavar="MASK", help="Sample only here, such as nlcd.tif,values=water. Repeatable.")

@@ -1,13 +1,15 @@
 """`replay`."""
 
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from wherenext.cli import field_options as field
 from wherenext.cli import options as shared
 from wherenext.cli.output import print_json, print_rows, print_table, records, say
+from wherenext.cli.survey import print_scene_race
 from wherenext.core.errors import counted
 
 if TYPE_CHECKING:
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
 
 def replay(
     data: Annotated[
-        Path, Argument(metavar="DATA", help="Sites with their results, a laboratory file, or a truth raster.")
+        Path,
+        Argument(metavar="DATA", help="Sites with their results, a lab file, a truth raster, or a folder of scenes."),
     ],
     target: Annotated[str | None, shared.TARGET] = None,
     budget: Annotated[float | None, shared.BUDGET] = None,
@@ -24,10 +27,12 @@ def replay(
         list[str] | None,
         Option("--strategy", metavar="NAME", help="Repeatable. By default auto, neighbours and spread, beside random."),
     ] = None,
-    batch: Annotated[int, Option(min=1, metavar="K", help="Picks in each round.")] = 10,
-    seeds: Annotated[int, Option(min=1, metavar="N", help="Trials of each strategy.")] = 10,
+    batch: Annotated[int | None, Option(min=1, metavar="K", help="Picks in each round: 10, or 1 in scenes.")] = None,
+    seeds: Annotated[int | None, Option(min=1, metavar="N", help="Trials of each: 10, or 1 in each scene.")] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="The first trial's seed.")] = 0,
-    known: Annotated[int, Option(min=0, metavar="N", help="Random sites that each trial has as history.")] = 10,
+    known: Annotated[
+        int | None, Option(min=0, metavar="N", help="Random sites as history: 10, or 0 in scenes.")
+    ] = None,
     known_finds: Annotated[int, Option(min=0, metavar="N", help="Finds that each trial has as history besides.")] = 0,
     delay: Annotated[int, Option(min=0, metavar="ROUNDS", help="Rounds that go out while the lab works.")] = 0,
     stream: Annotated[bool, Option("--stream", help="Sites arrive in turn, each on offer for one round.")] = False,
@@ -38,6 +43,10 @@ def replay(
         Option("-o", "--output", metavar="FILE", help="Save every pick as a table, or a picture as --plot."),
     ] = None,
     sites: shared.Sites = None,
+    grid: shared.Grid = None,
+    overview: Annotated[
+        float | None, Option(metavar="TIMES", help="Give each scene, shrunk this many times, as its overview.")
+    ] = None,
     area: shared.Area = None,
     cell: shared.Cell = None,
     only: shared.Only = None,
@@ -74,7 +83,8 @@ def replay(
 ) -> None:
     """Race strategies on data whose answers are known."""
     given = shared.arguments(locals(), "seed", "seeds", "metrics", "plot", "output", "scheduler", "json")
-    shared.require(given, "target", "budget")
+    of_scenes = grid is not None or overview is not None or (data.is_dir() and data.suffix.lower() != ".gdb")
+    shared.require(given, *["target"] * (not of_scenes), "budget")
     from wherenext.loop.workers import on_dask
     from wherenext.replay.race import race
     from wherenext.report.curves import PICTURE_SUFFIXES, draw_curves
@@ -86,8 +96,20 @@ def replay(
     for path, suffixes in ((plot, PICTURE_SUFFIXES), (output, TABLE_SUFFIXES)):
         if path:
             check_output(path, suffixes)
+    if of_scenes:
+        from wherenext.replay.scenes import race_scenes
+
+        given = {name: value for name, value in given.items() if value or name not in ("stream", "known_finds")}
+        with nullcontext() if scheduler is None else on_dask(scheduler, processes=True):
+            surveyed = race_scenes(**given, seeds=range(seed, seed + (seeds or 1)))
+        print_scene_race(surveyed, json)
+        if plot:
+            draw_curves(plot, surveyed.curves(), f"{data.name}: {target or 'every category'}")
+        if output:
+            write_table(surveyed.picks(), output)
+        return
     with on_dask(scheduler, processes=True):
-        raced = race(**given, seeds=range(seed, seed + seeds))
+        raced = race(**given, seeds=range(seed, seed + (seeds or 10)))
     if json:
         facts = {"sites": len(raced.case.pool), "base_rate": raced.case.answers.base_rate, "seeds": raced.seeds}
         print_json(facts | {"strategies": records(raced.summary()), "metrics": records(raced.metrics())})
@@ -105,23 +127,26 @@ def replay(
 
 def print_race(raced: "Race") -> None:
     rows, sites, rate = records(raced.summary()), len(raced.case.pool), raced.case.answers.base_rate
+    say(f"{counted(sites, 'site')}, of which {round(rate * sites):,} are finds: a base rate of {rate:.1%}.", "")
+    print_summary(rows, ".1f")
+    say(
+        "",
+        f"Means over {counted(len(raced.seeds), 'seed')}, with 95% intervals. They cover the luck of the start on "
+        "these sites, not how other sites would go.",
+    )
 
+
+def print_summary(rows: list[dict[str, Any]], precision: str) -> None:
     def estimate(row: dict[str, float | None], name: str, form: str) -> str:
         mean, low, high = (row[name + end] for end in ("", "_low", "_high"))
         return "" if mean is None else f"{mean:{form}}" + ("" if low is None else f" ({low:{form}} to {high:{form}})")
 
-    say(f"{counted(sites, 'site')}, of which {round(rate * sites):,} are finds: a base rate of {rate:.1%}.", "")
     cells = [
         [
-            str(row["strategy"]), f"{row['samples']:.4g}", estimate(row, "finds", ".1f"), estimate(row, "lift", ".2f"),
-            estimate(row, "gap", "+.1f") if at else "", f"{row['seconds']:.2f}",
+            str(row["strategy"]), f"{row['samples']:.4g}", estimate(row, "finds", precision),
+            estimate(row, "lift", ".2f"), estimate(row, "gap", f"+{precision}") if at else "", f"{row['seconds']:.2f}",
         ]
         for at, row in enumerate(rows)
     ]  # fmt: skip
     header = ["strategy", "samples", "finds", "lift over random", f"gap to {rows[0]['strategy']}", "seconds"]
     print_rows([header, *cells], [False, *[True] * 5])
-    say(
-        "",
-        f"Means over {counted(len(raced.seeds), 'seed')}, with 95% intervals. They cover the luck of the start on these "
-        "sites, not how other sites would go.",
-    )

@@ -1,6 +1,7 @@
 """Results as a strategy sees them: judged against the target, one row for each site."""
 
 from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 
@@ -30,9 +31,9 @@ class Results:
     def __len__(self) -> int:
         return len(self.find)
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "Results":
-        return Results(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: Ints | Bools | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def __add__(self, later: "Results") -> "Results":
+    def __add__(self, later: Self) -> Self:
         arrays = (np.concatenate([getattr(self, field.name), getattr(later, field.name)]) for field in fields(self)[1:])
-        return Results(Sites.join([self.sites, later.sites]), *arrays)
+        return type(self)(Sites.join([self.sites, later.sites]), *arrays)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
 
 from wherenext.core.errors import WherenextError
+from wherenext.core.grid import Grid
 from wherenext.core.layers import Area, Layer, Metres
 
 
@@ -92,6 +93,10 @@ class Settings(Checked):
     layers: tuple[Layer, ...] = ()
     area: Area | None = None
     """In place of a site table."""
+    grid: Grid | None = None
+    """In place of both, for an imagery survey."""
+    ground: Area | None = None
+    """What a survey's grid is laid over."""
     expect: dict[str, int] = Field(default_factory=dict)
     """For a concept: 1 if its higher values should hold more finds, -1 if its lower ones should, 0 if neither."""
     travel: Travel = Travel()

@@ -104,7 +104,7 @@ def _remembered(state: State) -> dict[str, Answers]:
 def take_in(state: State, file: ResultFile, history: bool, correct: bool) -> Intake:
     places, measurements = file.places, file.measurements
     if state.settings.area is not None:
-        places, measurements = _in_cells(state, file, history)
+        places, measurements = in_cells(state, file, history)
     elif not file.named:
         index = _sites_at(state, places, history)
         site_ids = dict(
@@ -135,7 +135,7 @@ def take_in(state: State, file: ResultFile, history: bool, correct: bool) -> Int
         frames["others"] = to_frame(_with_others(state, places[elsewhere], file.name))
     body = {"source": file.name, "correct": correct, "account": account.counts()}
     body["answers"] = {layout: each.model_dump(exclude_defaults=True) for layout, each in file.answers.items()}
-    entry = Entry("history" if history else "record", body | _charges(state, fresh, new_sites, history), frames)
+    entry = Entry("history" if history else "record", body | charges(state, fresh, new_sites, history), frames)
     return Intake(entry, account, new_sites, unknown, misplaced)
 
 
@@ -160,7 +160,7 @@ def match(state: State, ids: Source, correct: bool) -> Intake:
     new_sites = []
     for paid, part in fresh.groupby("paid"):
         sites = state.target.judge(part)["site_id"].tolist()
-        body |= _charges(state, part, sites, history=not paid)
+        body |= charges(state, part, sites, history=not paid)
         new_sites += sites
     rows = pd.concat([fresh, unmatched.withdrawn(waiting.loc[moved.index])], ignore_index=True)
     left = waiting["site_id"].drop(moved.index).unique().tolist()
@@ -183,7 +183,7 @@ def _is_known(state: State, ids: list[str]) -> Bools:
     return np.asarray((state.pool.index_of(ids) != ELSEWHERE) | (state.others.index_of(ids) != ELSEWHERE))
 
 
-def _in_cells(state: State, file: ResultFile, history: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+def in_cells(state: State, file: ResultFile, history: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Places and measurements under the ids of an area's cells. A place's own name lives on as its samples' id."""
     places, rows = file.places, file.measurements
     loose = places[~_is_known(state, places["site_id"].tolist())]
@@ -203,7 +203,7 @@ def _sites_at(state: State, places: pd.DataFrame, history: bool) -> Ints:
         from wherenext.loop.areas import cells_meant
 
         return cells_meant(state.pool, lon, lat, _picked(state), state.settings.spacing or 0)
-    if not isinstance(state.pool, TablePool):
+    if state.settings.grid is not None or not isinstance(state.pool, TablePool):
         return index
     metres = np.where(index == ELSEWHERE, np.inf, distance_m(xyz, state.pool.take(index).xyz))
     if history:
@@ -243,7 +243,7 @@ def _with_others(state: State, places: pd.DataFrame, source: str) -> TablePool:
     return state.others.with_sites(places["site_id"].tolist(), sites)
 
 
-def _charges(state: State, fresh: pd.DataFrame, new_sites: list[str], history: bool) -> dict[str, Any]:
+def charges(state: State, fresh: pd.DataFrame, new_sites: list[str], history: bool) -> dict[str, Any]:
     """A site is paid for once, and again for each revisit. A correction is free."""
     ledger, index = state.ledger, state.pool.index_of(new_sites)
     ids = [site_id for site_id, at in zip(new_sites, index, strict=True) if at != ELSEWHERE]

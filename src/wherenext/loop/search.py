@@ -8,9 +8,11 @@ import numpy as np
 from wherenext.core.arrays import Floats, Ints
 from wherenext.core.errors import WherenextError
 from wherenext.core.expectations import expecting
+from wherenext.core.grid_pool import GridPool
 from wherenext.core.results import Results
 from wherenext.core.settings import Settings
 from wherenext.core.sites import Patches, Pool, Sites
+from wherenext.core.target import parse_target
 from wherenext.core.workers import map_chunks
 from wherenext.loop.shortlist import SCORED_IN_FULL, Openings, shortlist
 from wherenext.strategies.protocol import Round, Scores, Strategy, Task
@@ -46,6 +48,7 @@ def task_for(pool: Pool, settings: Settings, patches: Patches | None) -> Task:
         patches,
         Path(settings.model) if settings.model else None,
         settings.options,
+        pool.survey(parse_target(settings.target)) if isinstance(pool, GridPool) else None,
     )
 
 
@@ -70,7 +73,7 @@ class Search:
     def leads_to(self, results: Results) -> bool:
         """Whether `results` begin with those already learned."""
         return self.learned is not None and all(
-            np.array_equal(old, new, equal_nan=True)
+            np.array_equal(old, new, equal_nan=old.dtype.kind == "f")
             for old, new in zip(arrays_of(self.learned), arrays_of(results[: len(self.learned)]), strict=True)
         )
 
@@ -119,7 +122,7 @@ def _predict(shared: tuple[Pool, Strategy], number: int) -> tuple[Ints, Floats]:
 def arrays_of(results: Results) -> list[np.ndarray]:
     """All that `results` hold."""
     parts = [getattr(results.sites, field.name) for field in fields(Sites)]
-    return parts + [getattr(results, field.name) for field in fields(Results)[1:]]
+    return parts + [getattr(results, field.name) for field in fields(results)[1:]]
 
 
 def check_count(name: str, count: object, least: int = 1) -> int:

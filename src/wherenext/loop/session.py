@@ -15,6 +15,7 @@ from wherenext.loop.workers import on_dask
 from wherenext.storage.file import CampaignFile, LogMovedError
 from wherenext.strategies.protocol import Strategy
 from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
+from wherenext.strategies.survey.strategy import announce
 
 T = TypeVar("T")
 
@@ -72,7 +73,7 @@ class Session:
                 if (changed.settings.travel != state.settings.travel) or "travel_times" in entry.frames:
                     check_travel(changed.journey)
                 if entry.kind in ("create", "update") and self._has_strategy(changed):
-                    self.learner(changed)  # Settings that the strategy refuses are never stored.
+                    announce(self.learner(changed).search.strategy)  # Settings that the strategy refuses are never stored.
                 if dry_run:
                     return changed, answer
                 try:
@@ -99,4 +100,5 @@ class Session:
                 f"This campaign uses the strategy {name}, which is code from outside wherenext. If you trust it, hand "
                 f"it over: --strategy {name}, or Campaign.open(path, strategy=TheClass). To change it, use update."
             )
-        return strategy_class(self.own_strategy if ":" in name and self.own_strategy is not None else name)
+        choice = self.own_strategy if ":" in name and self.own_strategy is not None else name
+        return strategy_class(choice, survey=state.settings.grid is not None)

@@ -10,6 +10,8 @@ import pandas as pd
 
 from wherenext.core.errors import WherenextError, counted, listed
 from wherenext.core.expectations import expecting, parse_expectations
+from wherenext.core.grid import Grid
+from wherenext.core.grid_pool import GridPool
 from wherenext.core.layers import Area, Layer, Mask
 from wherenext.core.log import Entry, Kind
 from wherenext.core.measurements import current
@@ -19,8 +21,11 @@ from wherenext.core.table_pool import TablePool, concept_table
 from wherenext.core.target import parse_target
 from wherenext.loop.files import CheckedLayers, absolute, fingerprinted, found_in, layer_contents
 from wherenext.loop.state import State, concepts_body, to_frame
+from wherenext.loop.survey.setup import grid_for
+from wherenext.loop.survey.stored import stored_grid
 from wherenext.loop.travel.records import travel_from
 from wherenext.readers.concept_columns import concept_values
+from wherenext.readers.pictures import PictureLike
 from wherenext.readers.places import parse_crs
 from wherenext.readers.sites import read_sites
 from wherenext.readers.tables import Source
@@ -44,10 +49,11 @@ def settings_from(given: Mapping[str, Any], old: Settings | None = None) -> Sett
     if "files" in given and old is not None:
         old = found_in(given.pop("files"), old)
     if parts := {name: given.pop(name) for name in AREA_ARGUMENTS if name in given}:
-        given["area"] = _area(parts, old)
+        given["ground" if "grid" in given else "area"] = _area(parts, old)
     readers = {
         "target": lambda text: parse_target(text).text,
         "strategy": strategy_name,
+        "grid": Grid.parse,
         "model": absolute,
         "crs": lambda crs: parse_crs(crs).to_string(),
         "layers": lambda layers: tuple(layer.with_paths(absolute) for layer in Layer.parse_all(layers)),
@@ -60,6 +66,8 @@ def settings_from(given: Mapping[str, Any], old: Settings | None = None) -> Sett
 
 def _area(given: dict[str, Any], old: Settings | None) -> Area:
     """A new file for an area keeps the old one's cells and masks, so that no-go ground is never lost by omission."""
+    if old is not None and old.grid is not None:
+        raise WherenextError("A survey's grid stays where it was laid. Skip cells, or start a new campaign.")
     if old is not None and old.area is None:
         raise WherenextError("This campaign's sites are a table, so it has no area, cells or masks to change.")
     fields = dict(old.area) if old and old.area else {}
@@ -103,9 +111,13 @@ def with_expectations(settings: Settings, pool: Pool, expect: Expectations | Non
     return settings
 
 
-def creation(settings: Settings, sites: Source | None, expect: Expectations | None) -> Entry:
+def creation(
+    settings: Settings, sites: Source | None, expect: Expectations | None, overview: PictureLike | None = None
+) -> Entry:
+    if settings.grid is not None or overview is not None:
+        return _survey_entry("create", settings, sites, expect, overview)
     if (sites is None) == (settings.area is None):
-        raise WherenextError("A campaign needs either a table of sites (--sites) or an area (--area), and not both.")
+        raise WherenextError("A campaign needs one of: a table of sites (--sites), an area (--area), a grid (--grid).")
     if sites is None:
         from wherenext.loop.areas import open_area
 
@@ -117,6 +129,21 @@ def creation(settings: Settings, sites: Source | None, expect: Expectations | No
     return Entry("create", body | concepts_body(pool.concepts, len(table.concepts)), {"sites": to_frame(pool)})
 
 
+def _survey_entry(
+    kind: Kind, settings: Settings, sites: Source | None, expect: Expectations | None, overview: PictureLike | None,
+    old: GridPool | None = None,
+) -> Entry:  # fmt: skip
+    if settings.grid is None:
+        raise WherenextError("An overview is a picture for a survey, which starts with --grid (grid= in Python).")
+    if sites is not None or expect is not None:
+        raise WherenextError("A survey's sites are the cells of its grid, so it takes no site table or expectations.")
+    pool, body = grid_for(settings, overview, old), {"settings": _stored(settings)}
+    if pool is old:
+        return Entry(kind, body)
+    facts, frames = stored_grid(pool)
+    return Entry(kind, body | facts | concepts_body(pool.concepts, 0), frames | {"sites": to_frame(pool)})
+
+
 def area_entry(kind: Kind, pool: Pool, settings: Settings) -> Entry:
     from wherenext.loop.areas import stored_area
 
@@ -125,9 +152,13 @@ def area_entry(kind: Kind, pool: Pool, settings: Settings) -> Entry:
 
 
 def revision(
-    state: State, settings: Settings, sites: Source | None, expect: Expectations | None, relaid: bool = False
-) -> Entry:
+    state: State, settings: Settings, sites: Source | None, expect: Expectations | None, relaid: bool = False,
+    overview: PictureLike | None = None,
+) -> Entry:  # fmt: skip
     """The entry that gives a campaign these settings, and these sites if any. `relaid` reads an area's files again."""
+    if settings.grid is not None or overview is not None:
+        old = state.pool if isinstance(state.pool, GridPool) else None
+        return _settling(state, _survey_entry("update", settings, sites, expect, overview, old))
     names = {layer.name for layer in settings.layers}
     if dropped := [layer.file_name for layer in state.settings.layers if layer.name not in names]:
         _notice(f"The layers given replace the old ones, so these are no longer used: {listed(dropped)}.")
@@ -147,14 +178,18 @@ def revision(
     if expect is not None:
         settings = with_expectations(settings, pool, expect)
     body["settings"] = _stored(settings)
-    entry = Entry("update", body, frames)
+    return _settling(state, Entry("update", body, frames))
+
+
+def _settling(state: State, entry: Entry) -> Entry:
     revised = state.after([entry])
+    settings = revised.settings
     if len(state.judged) and revised.judged.empty:
         raise WherenextError(
             f"No recorded result bears on the target '{settings.target}'. The results hold: "
             f"{listed(state.measurements['analyte'].unique(), 12)}. Check its names, or start a new campaign."
         )
-    return replace(entry, body=body | _settled(revised))
+    return replace(entry, body={**entry.body, **_settled(revised)})
 
 
 def _revised_area(state: State, settings: Settings, sites: Source | None, relaid: bool) -> Pool:

@@ -1,7 +1,7 @@
 """A campaign as its log leaves it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from wherenext.core.table_pool import TablePool
 from wherenext.core.target import FIND, INCONCLUSIVE, Target, parse_target
 from wherenext.loop.random_share import prevalence
 from wherenext.loop.search import Standing
+from wherenext.loop.survey import stored as survey
 from wherenext.loop.travel.journey import Journey
 from wherenext.loop.travel.records import journey_in, times_in
 
@@ -35,6 +36,8 @@ class State:
     """Places that have results but cannot be picked: history from elsewhere, and sites since withdrawn."""
     ledger: Ledger
     measurements: pd.DataFrame
+    pictures: Mapping[str, bytes] = field(default_factory=dict)
+    """In a survey, each cell's picture."""
 
     @staticmethod
     def of(entries: Sequence[Entry]) -> "State":
@@ -57,6 +60,8 @@ class State:
         if added := [entry.frames["measurements"] for entry in entries if "measurements" in entry.frames]:
             earlier = [self.measurements] if len(self.measurements) else []
             state = replace(state, measurements=pd.concat([*earlier, *added], ignore_index=True))
+        if pictures := survey.pictures_in(entries):
+            state = replace(state, pictures={**self.pictures, **pictures})
         return state
 
     def with_entries(self, entries: Sequence[Entry]) -> "State":
@@ -72,6 +77,8 @@ class State:
     def judged(self) -> pd.DataFrame:
         """The verdict on each site or other place that has a result, with its number in `pool` and in `others`."""
         judged = self.target.judge(current(self.measurements))
+        if self.settings.grid is not None:
+            judged = survey.with_unusable(judged, current(self.measurements))
         ids = judged["site_id"].tolist()
         judged = judged.assign(index=self.pool.index_of(ids), other=self.others.index_of(ids))
         return judged[(judged["index"] != ELSEWHERE) | (judged["other"] != ELSEWHERE)].reset_index(drop=True)
@@ -83,7 +90,10 @@ class State:
         elsewhere = replace(self.others.take(other[~here]), index=index[~here])
         sites = Sites.join([self.pool.take(index[here]), elsewhere])
         order = np.argsort(np.concatenate([np.flatnonzero(here), np.flatnonzero(~here)]))
-        return results_of(sites[order], self.judged, self.judged["site_id"].isin(self.ledger.paid.keys()).to_numpy())
+        results = results_of(sites[order], self.judged, self.judged["site_id"].isin(self.ledger.paid.keys()).to_numpy())
+        if self.settings.grid is None:
+            return results
+        return survey.sightings_of(results, self.judged, self.target, current(self.measurements), self.pictures)
 
     @cached_property
     def travel_times(self) -> pd.DataFrame | None:
@@ -156,6 +166,8 @@ def from_frame(frame: pd.DataFrame, concepts: tuple[Concept, ...]) -> TablePool:
 
 
 def _stored_pool(entry: Entry, concepts: tuple[Concept, ...], settings: Settings) -> Pool:
+    if settings.grid is not None:
+        return survey.restored_grid(entry, from_frame(entry.frames["sites"], concepts), settings.grid)
     if settings.area is None:
         return from_frame(entry.frames["sites"], concepts)
     from wherenext.loop.areas import restored_area  # A site table needs no GIS library.

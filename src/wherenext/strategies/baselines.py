@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from wherenext.core.arrays import Floats, Ints
-from wherenext.core.errors import WherenextError
+from wherenext.core.errors import WherenextError, counted
 from wherenext.core.ground import in_words, over_ground_m
 from wherenext.core.results import Results
 from wherenext.core.sites import Sites
@@ -26,9 +26,9 @@ class Spread(Random):
     """A spatially balanced sample: each pick does much to shorten the mean distance from a site to a sample."""
 
     def select(self, round_: Round) -> None:
-        xyz = round_.shortlist.xyz
+        xyz = self.task.positions(round_.shortlist)
         between = cdist(xyz, xyz[: self.shortlist_size])
-        sampled = np.vstack([self.results.sites.xyz, round_.pending.xyz])
+        sampled = self.task.positions(Sites.join([self.results.sites, round_.pending]))
         gap = KDTree(sampled).query(xyz[: self.shortlist_size])[0] if len(sampled) else between.max(axis=0)
         chance = round_.rng.uniform(0.7, 1, len(xyz))
         while round_.wants_more():
@@ -43,16 +43,18 @@ class Neighbours(Strategy):
     """The sites nearest to a find, as in adaptive cluster sampling. At random until there is one."""
 
     def learn(self, results: Results) -> None:
-        self._finds = KDTree(results.sites.xyz[results.find]) if results.find.any() else None
+        self._finds = KDTree(self.task.positions(results.sites[results.find])) if results.find.any() else None
 
     def score(self, sites: Sites) -> Scores:
         if self._finds is None:
             return Scores(self.task.lottery(sites.index))
-        return Scores(-over_ground_m(self._finds.query(sites.xyz)[0]))
+        return Scores(-over_ground_m(self._finds.query(self.task.positions(sites))[0]))
 
     def reasons(self, sites: Sites) -> list[str]:
         if self._finds is None:
             return ["drawn at random, as there is no find yet"] * len(sites)
+        if not self.task.has_geography:
+            return [f"{counted(round(-gap, 1), 'cell')} from a find" for gap in self.score(sites).priority]
         return [f"{in_words(-priority)} from a find" for priority in self.score(sites).priority]
 
 

@@ -13,6 +13,7 @@ from wherenext.core.arrays import Bools, Floats, Ints
 from wherenext.core.ground import distance_m
 from wherenext.core.results import Results
 from wherenext.core.sites import Concept, Patches, Sites
+from wherenext.core.survey import Survey
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,16 @@ class Task:
     model: Path | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     """The user's settings for this strategy: numbers, text, truth values and lists of them."""
+    survey: Survey | None = None
+    """In a survey, the sites' two concepts are row and column, and the results are `Sightings`."""
+
+    @property
+    def has_geography(self) -> bool:
+        return self.survey is None or not np.isnan(self.sample.lon).any()
+
+    def positions(self, sites: Sites) -> Floats:
+        """Points for measuring distances: in metres, or in cells on a grid with no geography."""
+        return sites.xyz if self.has_geography else sites.values
 
     def lottery(self, index: Ints) -> Floats:
         """A random number in [0, 1) for each site, fixed by the seed, however the pool is cut into chunks."""

@@ -23,20 +23,28 @@ BUILT_IN = {
     "owl-oml": "owl.variants:OwlOml",
     "owl-aml": "owl.variants:OwlAml",
     "prithvi": "owl.variants:Prithvi",
+    "diffvas": "survey.strategy:Diffvas",
+    "e2evas": "survey.strategy:E2evas",
+    "mps-vas": "survey.strategy:MpsVas",
+}
+IN_A_SURVEY = {"auto": "survey.strategy:SurveyAuto"} | {
+    name: BUILT_IN[name] for name in ("diffvas", "e2evas", "mps-vas", "random", "spread", "neighbours")
 }
 
 
-def strategy_class(choice: StrategyChoice) -> type[Strategy]:
+def strategy_class(choice: StrategyChoice, survey: bool = False) -> type[Strategy]:
     """The class for a built-in name, for `module:Class`, or for a class itself. Only ever for what a user typed."""
     found: object = choice
     if isinstance(choice, str) and ":" in choice:
         found = _imported(choice)
     elif isinstance(choice, str):
-        if strategy_name(choice) not in BUILT_IN:
+        known = IN_A_SURVEY if survey else BUILT_IN
+        if strategy_name(choice) not in known:
             raise WherenextError(
-                f"There is no strategy '{choice}'. Choose from {', '.join(BUILT_IN)}, or give module:Class."
+                f"There is no strategy '{choice}'{' for a survey' * survey}. Choose from {', '.join(known)}, "
+                "or give module:Class."
             )
-        module, name = BUILT_IN[strategy_name(choice)].split(":")
+        module, name = known[strategy_name(choice)].split(":")
         if module.startswith("owl"):
             require_extra("deep", f"The strategy {choice}", "torch", "safetensors")
         found = getattr(import_module(f"wherenext.strategies.{module}"), name)

@@ -1,0 +1,63 @@
+"""What `replay`, `train` and `demo` do for imagery surveys."""
+
+from pathlib import Path
+from typing import Any
+
+from wherenext.cli.output import print_json, records, say
+from wherenext.core.errors import WherenextError, counted, listed
+
+
+def train_on_scenes(given: dict[str, Any], json: bool) -> None:
+    known = ("data", "output", "strategy", "grid", "device", "seed", "options", "cache")
+    if foreign := [f"--{name.replace('_', '-')}" for name in given if name not in known]:
+        raise WherenextError(f"Training on scenes learns every category in them, and takes no {listed(foreign)}.")
+    from wherenext.training.scenes import train
+
+    model = train(**given)
+    if json:
+        print_json(model.model_dump(mode="json") | {"model": str(given["output"])})
+    else:
+        say(
+            f"Trained {model}.",
+            f"To use it, give init or replay --grid {model.grid} --strategy {model.strategy} --model {given['output']}",
+        )
+
+
+def survey_demo(folder: Path) -> None:
+    import numpy as np
+    import pandas as pd
+
+    from wherenext.campaign import Campaign
+    from wherenext.core.grid import Grid
+    from wherenext.demo.harbour import harbour
+    from wherenext.readers.pictures import cut
+
+    grid, budget, (picture, boxes) = Grid(8, 8), 16, harbour(seed=0)
+    columns, rows = ((boxes[:, :2] + boxes[:, 2:]) / 2 * grid.rows / len(picture)).astype(int).T
+    ships = np.bincount(rows * grid.columns + columns, minlength=grid.cells)
+    answers = pd.DataFrame({"site_id": grid.ids(), "result": ships, "image": list(cut(picture, grid, 60))})
+    campaign = Campaign.create(folder / "harbour.wn", grid=grid, target="ship", budget=budget + 4)
+    for _ in range(budget):
+        campaign.record(answers[answers["site_id"].isin(campaign.suggest(1)["site_id"])])
+    campaign.map(folder / "survey.png")
+    say(
+        f"A drone's survey of a simulated harbour, cell by cell: ships in {campaign.status()['finds']} of the {budget} "
+        f"cells visited, where random cells would give {budget * (ships > 0).mean():.1f}. See {folder / 'survey.png'}."
+    )
+
+
+def print_scene_race(raced: Any, json: bool) -> None:
+    from wherenext.cli.replay import print_summary
+    from wherenext.replay.scenes import FEW_SCENES
+
+    tasks = raced.trials.drop_duplicates(["scene", "target"])
+    scenes, summary = tasks["scene"].nunique(), records(raced.summary())
+    if json:
+        return print_json({"scenes": scenes, "tasks": len(tasks), "strategies": summary})
+    say(f"{counted(len(tasks), 'survey')} of {counted(scenes, 'scene')}, each of which holds its target.", "")
+    print_summary(summary, ".2f")
+    return say(
+        "",
+        *(f"{name}: {text}" for name, text in raced.ran_with.items() if text != name),
+        "Means with 95% intervals over the scenes." + " So few scenes say little." * (scenes < FEW_SCENES),
+    )
