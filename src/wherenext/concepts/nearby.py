@@ -24,7 +24,7 @@ def nearest_m(marks: KDTree, points: Points) -> Floats:
             least = np.full(len(points), np.inf)
             for squared in _squared_distances(few, points):
                 np.minimum(least, squared, out=least)
-            return np.sqrt(least)
+            return np.asarray(np.sqrt(least))
     metres, placed = np.full(len(points), np.nan), np.isfinite(points.xyz[:, 0])
     metres[placed] = marks.query(points.xyz[placed])[0]
     return metres

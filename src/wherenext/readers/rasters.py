@@ -3,6 +3,7 @@
 import logging
 import threading
 import warnings
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -19,7 +20,7 @@ from wherenext.core.arrays import Floats
 from wherenext.core.errors import WherenextError, listed
 from wherenext.readers.vectors import local_file
 
-log = logging.getLogger("wherenext")
+_say_once = lru_cache(logging.getLogger("wherenext").info)  # one file may be the area, a mask and a layer
 
 # GDAL is told the driver, because some of those that it would pick by content fetch from the web.
 _DRIVERS = {
@@ -47,7 +48,7 @@ def settle_crs(name: str, stated: object, given: str | None, bounds: tuple[float
     if not (given or stated):
         if not in_degrees:
             raise WherenextError(f"{name} states no CRS. Add it after the path, as in {name},crs=EPSG:26912.")
-        log.info("%s states no CRS and its coordinates fit degrees, so it is read as EPSG:4326.", name)
+        _say_once(f"{name} states no CRS and its coordinates fit degrees, so it is read as EPSG:4326.")
     try:
         crs = CRS.from_user_input(given or stated or "EPSG:4326")
     except CRSError:

@@ -14,6 +14,7 @@ import rasterio.shutil
 from affine import Affine
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from wherenext.concepts.area import AreaPool
@@ -156,6 +157,10 @@ def _map_area(drafts: Mapping[str, Path], pool: AreaPool, strategy: Strategy, ca
 
     _write_rasters(drafts, grid, cells(), caption)
     if "picture" in drafts:
+        if step * _PICTURE_CELLS < 4 * max(grid.shape) and np.isfinite(picture[0]).mean() < 0.05:
+            # Streams and ponds would be too thin to see, so they are drawn a little wider than they are.
+            wider = ndimage.maximum_filter(np.nan_to_num(picture, nan=-1), (1, 5, 5))
+            picture = np.where(np.isnan(picture) & (wider >= 0), wider, picture)
         rows, cols = np.indices((picture.shape[1] + 1, picture.shape[2] + 1)) * step - 0.5
         lon, lat = (axis.reshape(rows.shape) for axis in grid.centres(rows.ravel(), cols.ravel()).in_crs(WGS84))
         draw_map(drafts["picture"], lon, lat, picture[0], picture[1], title=caption.title, **caption.marks)
