@@ -17,7 +17,7 @@ _FRACTION = "|".join(sorted(_FRACTIONS, key=len, reverse=True))
 _WITH_FRACTION = re.compile(rf"({_FRACTION})[ _]+(.+)|(.+?)[ ,_(-]+({_FRACTION})\)?", re.IGNORECASE)
 _LABELLED = re.compile(
     r"(?<![a-z\d])(13c[\d-]|18o\d|d\d{1,2}-[a-z]|m\d?-?(pf[a-z]{2,4}|hfpo|fosa)|m2-?\d:2)|[a-z]-(d\d{1,2}|13c\d*)\b"
-    r"|\bsurr(ogate)?\b|\((s|is|eis|nis|istd)\)|internal standard"
+    r"|\bsurr(ogate)?\b|(?<!sulfur )(?<!sulphur )\((s|is|eis|nis|istd)\)|internal standard"
 )
 _PART_OF = re.compile(r"linear|branch|isomer|\b(sum|and|br|l|lin|precursors?|salt)\b|\+")
 
@@ -103,14 +103,17 @@ def is_built_in(name: str, group: str | None = None) -> bool:
 
 def _by_name(name: str) -> str | None:
     known = _built_in()
-    noted = re.fullmatch(r"(.+?)\s*[(\[]([^()]+)[)\]]|(.+?) - (.+)", name)
+    noted = re.fullmatch(r"(.+?)\s*[(\[]([^()]+)[)\]](?: anion)?|(.+) ?- ?(.+)", name)
     if _alias(name) in known or not noted or _PART_OF.search(folded(name)):
         return known.get(_alias(name))
-    outer, inner = (known.get(_alias(part)) for part in noted.groups() if part)
+    first, second = (part for part in noted.groups() if part)
+    outer, inner = known.get(_alias(first)), known.get(_alias(second))
     if outer and inner:
         return outer if outer == inner else None
-    # "Chromium (VI)" is not chromium, but a long chemical name is settled by the short one that follows it.
-    return inner if inner and is_built_in(inner, "PFAS") and "fluor" in folded(name) else None
+    # "Chromium (VI)" is not chromium, but a PFAS's long name and its short one each settle the other.
+    short_follows = noted[1] and "fluor" in folded(first) and (inner or "pf" in folded(second))
+    either = inner or outer
+    return either if either and short_follows and is_built_in(either, "PFAS") else None
 
 
 def _alias(name: str) -> str:

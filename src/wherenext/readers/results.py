@@ -25,10 +25,10 @@ from wherenext.readers.lab.sheets import read_sheets
 from wherenext.readers.places import read_place_tables
 from wherenext.readers.tables import Source, Table
 
-__all__ = ["ReadOptions", "ResultFile", "holds_samples", "read_results", "result_columns"]
+__all__ = ["ReadOptions", "ResultFile", "read_results", "result_columns"]
 
 _OF_A_RESULT = {"qualifier", "detected", "censored", "detection_limit", "reporting_limit", "upper_limit", "unit"}
-_MAY_BE_CONCEPTS = {"value", "amount", "level", "reading", "status", "unit", "operator"}
+_MAY_BE_CONCEPTS = {"value", "amount", "level", "reading", "status", "unit"}
 
 
 @dataclass(frozen=True)
@@ -134,15 +134,3 @@ def result_columns(table: Table, target: Target) -> list[str]:
         return key(column) == "outcome" or (headings[column].part != VALUE and key(headings[column].name) in analytes)
 
     return [column for column in headings if column in values or goes_with_values(column)]
-
-
-def holds_samples(table: Table, target: Target) -> bool:
-    """Whether a table's rows are samples or results, of which a site may have many."""
-    layout = lay_out(table, target, ReadOptions())
-    if layout.roles[VALUE] and (layout.roles["analyte"] or layout.roles["cas"]):
-        return True
-    site = layout.column("site")
-    if site not in table.frame.columns or not (layout.roles["sample"] or layout.roles["date"]):
-        return False
-    visit = [column for column in layout.roles["sample"] + layout.roles["date"] if column in table.frame.columns]
-    return bool(table.frame[site].duplicated().any() and len(table.frame[[site, *visit]].drop_duplicates()) > 1)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from wherenext.core.errors import WherenextError, listed
 from wherenext.core.settings import Answers, Columns
 from wherenext.core.target import Target
-from wherenext.readers.lab.layout import NotResults
+from wherenext.readers.lab.layout import Layout, NotResults, lay_out
 from wherenext.readers.lab.options import ANY_FILE
-from wherenext.readers.places import read_places
-from wherenext.readers.results import ReadOptions, holds_samples, read_results
+from wherenext.readers.places import coordinate_columns, read_places
+from wherenext.readers.results import ReadOptions, read_results
 from wherenext.readers.tables import SeveralTables, Source, Table, read_table
 
 
@@ -24,12 +24,28 @@ def site_table(
             return _sampled(source, target, crs, columns, reading), None
         except NotResults:
             raise several from None
-    if not holds_samples(table, target):
-        return table, crs
+    layout = lay_out(table, target, ReadOptions())
     try:
-        return _sampled(source, target, crs, columns, reading), None
+        if layout.roles["value"] and (layout.roles["analyte"] or layout.roles["cas"]):
+            return _sampled(source, target, crs, columns, reading), None
+        if _has_visits(layout, crs):
+            sampled = _sampled(source, target, crs, columns, reading).frame.iloc[:, 0]
+            ids = table.text(layout.roles["site"][0])
+            return replace(table, frame=table.frame[ids.isin(sampled) & ~ids.duplicated()]), crs
     except NotResults:
-        return table, crs
+        pass
+    return table, crs
+
+
+def _has_visits(layout: Layout, crs: str | None) -> bool:
+    """Whether a wide table has rows that are no further site: repeat visits, or blanks with no position."""
+    table, site = layout.table, layout.column("site")
+    visit = [column for column in layout.roles["sample"] + layout.roles["date"] if column in table.frame.columns]
+    axes = coordinate_columns(table, crs)[:2]
+    if site not in table.frame.columns or not visit or len(axes) < 2:
+        return False
+    repeats = table.frame.duplicated(site).sum() > table.frame.duplicated([site, *visit]).sum()
+    return bool(repeats or table.frame[axes].isna().all(axis=1).any())
 
 
 def _sampled(source: Source, target: Target, crs: str | None, columns: Columns, reading: Answers) -> Table:
@@ -49,7 +65,7 @@ def _sampled(source: Source, target: Target, crs: str | None, columns: Columns, 
             "--sites (sites= in Python)."
         )
     notice = logging.getLogger("wherenext").info
-    notice(f"{file.name} holds results. Its sites are taken, and only those columns that --concept names.")
+    notice(f"{file.name} holds results, so its sites are those that were sampled.")
     if len(places) < len(file.places):
         notice(f"Left out, with no position: {listed(file.places['site_id'][file.places['lon'].isna()])}.")
     shared = places[places.duplicated(["lon", "lat"], keep=False)].groupby(["lon", "lat"], sort=False)["site_id"]

@@ -4,7 +4,7 @@ import math
 import re
 from itertools import pairwise
 
-from wherenext.core.analytes import identify
+from wherenext.core.analytes import cas_number, identify
 from wherenext.core.errors import WherenextError
 from wherenext.core.headings import split_unit
 from wherenext.core.measurements import RESULT
@@ -96,7 +96,7 @@ def _comparison(left: str, operator: str, right: str, depth: int) -> Rule:
     upward, inclusive = operator[0] == ">", "=" in operator
     threshold = _threshold(right)
     flipped = _threshold(left)
-    if flipped and (not flipped[1] or known_unit(flipped[1])) and not re.fullmatch(_NUMBER, right):
+    if flipped and _is_amount(flipped) and not (threshold and _is_amount(threshold)):
         left, threshold, upward = right, flipped, not upward
     if threshold is None:
         hint = " (write it with a decimal point and no commas)" if re.match(r"[\d.]+,\d", right) else ""
@@ -112,6 +112,11 @@ def _comparison(left: str, operator: str, right: str, depth: int) -> Rule:
         raise Unclear("give a unit either to every term of a sum or to its threshold")
     weighted = tuple((weight, _quantity(name, own or unit, "amount")) for weight, name, own in terms)
     return Comparison(weighted, upward, inclusive, number)
+
+
+def _is_amount(threshold: tuple[float, str]) -> bool:
+    """Whether it is surely no name, as 11Cl-PF3OUdS is."""
+    return not threshold[1] or known_unit(threshold[1]) is not None
 
 
 def _threshold(text: str) -> tuple[float, str] | None:
@@ -148,7 +153,7 @@ def _sum(text: str, depth: int) -> Terms:
 def _quantity(text: str, unit: str, use: str) -> Quantity:
     if not re.fullmatch(_QUOTED, text):
         call = re.match(r"(?:abs|eval|exec|exp|log\d*|max|mean|min|open|sqrt|sum) ?\(", text, re.IGNORECASE)
-        if call or not _NAME.fullmatch(text) or re.fullmatch(_NUMBER, text):
+        if call or not _NAME.fullmatch(text) or (re.fullmatch(_NUMBER, text) and not cas_number(text)):
             raise Unclear(
                 f"'{text}' is not a name (put an unusual one in double quotes)" if text else "a name is missing"
             )

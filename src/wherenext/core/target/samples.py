@@ -179,7 +179,8 @@ def check_comparable(quantity: Quantity, units: Sequence[str]) -> None:
     """Refuse results in several units, or forms, where the target does not say which its threshold is in."""
     forms = {split_form(unit)[1] for unit in units} - {""}
     mixed_units = not quantity.unit and any(shift(unit, units[0]) != 0 for unit in units)
-    if mixed_units or (len(forms) > 1 and not split_form(quantity.unit)[1]):
+    bases = {known.basis for unit in units if (known := known_unit(unit))} - {""}
+    if mixed_units or len(bases) > 1 or (len(forms) > 1 and not split_form(quantity.unit)[1]):
         raise WherenextError(
             f"The results for {quantity.name} are in {listed(sorted(units))}, and the target does not say which its "
             f"threshold is in. Write the unit after the threshold, as in '{quantity.name} > 10 {min(units)}'."

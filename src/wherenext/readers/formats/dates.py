@@ -42,7 +42,7 @@ def read_date(text: str, order: str) -> str:
 
 def read_time(text: str) -> str:
     """A time of day as 14:05, or "" for midnight, which programs write where there is none."""
-    clock = _TIME.search(re.sub(r"^(\d{1,2})(\d\d)$", r"\1:\2", text[:100]))
+    clock = _TIME.search(re.sub(r"^(\d)?[,. ]?(\d)(\d\d)(?:[.,]0)?$", r"\1\2:\3", text[:100]))
     if clock is None:
         return ""
     hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "pm") if clock[3] else int(clock[1])

@@ -19,6 +19,7 @@ from wherenext.core.errors import WherenextError
 from wherenext.core.measurements import TEXT
 from wherenext.readers.formats.header import HEAD_ROWS, find_header, unique_names, usual_names
 
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 MOST_COLUMNS = 20_000
 _HEAD_CHARACTERS = 1 << 20
 
@@ -36,10 +37,8 @@ def read_delimited(name: str, opened: Callable[[], IO[bytes]]) -> Sheet:
     """Read a CSV file or any of its relatives. `opened` gives the file from its start each time it is called."""
     with opened() as stream:
         # Left free to choose among all code pages, a lone µ or é is often taken for a Cyrillic or Arabic letter.
-        match = from_bytes(
-            _telling_block(stream), cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1
-        ).best()
-    encoding = match.encoding if match else ""
+        fits = from_bytes(_telling_block(stream), cp_isolation=_ENCODINGS, threshold=1)
+    encoding = min((fit.encoding for fit in fits), key=_ENCODINGS.index, default="")
     with io.TextIOWrapper(opened(), encoding or "ascii", errors="replace", newline="") as text:
         start = text.read(_HEAD_CHARACTERS).lstrip("\ufeff")
     if not encoding or re.search(r"[\x00-\x08\x0e-\x19]", start):

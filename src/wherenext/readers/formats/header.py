@@ -20,6 +20,7 @@ _USUAL = frozenset(
 )
 _NUMBER = re.compile(r"[<>≤≥=\s]*[-+−]?[\d.,]*\d[\d.,:/\sT-]*([eE][-+]?\d+)?")
 _NOTE = re.compile(r"[#*†]|(notes?|source|total|generated|exported|printed|end of|page)\b|.*\S\s*[=:]\s", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean|median|min(imum)?|max(imum)?|count):?", re.IGNORECASE)
 
 
 def usual_names(row: Sequence[str]) -> int:
@@ -64,14 +65,15 @@ def unique_names(header: Sequence[object]) -> list[str]:
 
 
 def data_only(frame: pd.DataFrame) -> pd.DataFrame:
-    """Drop empty rows, repeats of the header and notes under the table."""
+    """Drop empty rows, repeats of the header, and totals and notes under the table."""
     empty = _rows_where(frame, lambda name, cells: cells.isna() | (cells.astype("str").str.strip() == ""))
     repeated = _rows_where(
         frame, lambda name, cells: (cells.astype("str").str.strip() == name) | name.startswith("column "), text=True
     )
     dropped = np.union1d(empty, repeated if frame.shape[1] > 1 else empty)
     frame = frame.drop(frame.index[dropped]) if len(dropped) else frame
-    return frame.iloc[: len(frame) - _notes_at_end(frame)]
+    frame = frame.iloc[: len(frame) - _notes_at_end(frame)]
+    return frame.iloc[: len(frame) - _totals_at_end(frame)]
 
 
 def _rows_where(frame: pd.DataFrame, test: Callable[[str, pd.Series], pd.Series], text: bool = False) -> Ints:
@@ -100,6 +102,12 @@ def _notes_at_end(frame: pd.DataFrame) -> int:
         if _NOTE.match(note) or len(note.split()) > (1 if set_apart else 5):
             return len(tail) - at
     return 0
+
+
+def _totals_at_end(frame: pd.DataFrame) -> int:
+    labels = [str(cell).strip() for cell in frame.iloc[-12:, 0]] if frame.shape[1] > 1 else []
+    count = next((at for at, label in enumerate(reversed(labels)) if not _TOTAL.fullmatch(label)), 0)
+    return count if count and not frame.iloc[:-count, 0].isin(labels[-count:]).any() else 0
 
 
 def units_row(frame: pd.DataFrame) -> dict[str, str] | None:

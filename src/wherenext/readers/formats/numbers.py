@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from wherenext.core.arrays import Floats
 from wherenext.core.errors import WherenextError
 
-_EXPONENT = r"(?:[eE][-+]?\d+)?"
-_EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-_WITH_POINT = rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d{{2,3}})*,\d{{3}})(?:\.\d*)?|\.\d+){_EXPONENT}"
-_WITH_COMMA = rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d*)?|,\d+){_EXPONENT}"
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+_EITHER = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_WITH_POINT = rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:,[0-9]{{2,3}})*,[0-9]{{3}})(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}"
+_WITH_COMMA = rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+)(?:,[0-9]*)?|,[0-9]+){_EXPONENT}"
 
 
 def plain_numbers(text: pd.Series) -> Floats | None:
@@ -38,6 +38,8 @@ def to_numbers(text: pd.Series, where: str, file_mark: str, points_are_decimal: 
 
     A cell such as 1,234 is read as the rest of its column is, or else by `file_mark`, the decimal mark of the file.
     """
+    if text.str.contains("[０-９]").any():
+        text = text.str.normalize("NFKC")
     text = text.str.replace("[−–]", "-", regex=True).str.replace(r"^['$€£]\s*|\s*[%$€£]$", "", regex=True)
     for _ in range(2):
         text = text.str.replace("(\\d)[ \u00a0\u202f\u2009'’](\\d{3})\\b", r"\1\2", regex=True)

@@ -8,7 +8,7 @@ import pandas as pd
 from wherenext.core import measurements as states
 from wherenext.core.arrays import Bools, Floats, Ints
 from wherenext.core.measurements import TEXT
-from wherenext.core.units import shift, shifted
+from wherenext.core.units import medium_of_unit, shift, shifted
 from wherenext.readers.lab import marks
 from wherenext.readers.lab.cells import Cells, combinations
 from wherenext.readers.lab.entries import LIMITS, Entries
@@ -32,10 +32,19 @@ class Amounts:
     def are(self, state: str) -> Bools:
         return np.asarray(self.state == STATES.index(state))
 
+    def take_negatives_as_limits(self, units: Cells) -> None:
+        """No concentration is negative. Geochemists write -5 for <5."""
+        negative = np.flatnonzero(self.value < 0)
+        negative = negative[units[negative].each(medium_of_unit)]
+        self.state[negative[self.are(states.DETECTED)[negative]]] = STATES.index(states.BELOW)
+        self.value[negative] *= -1
+        self.notes += ["A negative concentration is taken as a non-detect: -5 is <5."] * bool(len(negative))
+
 
 def read_amounts(layout: Layout, entries: Entries) -> Amounts:
     number, found, own_unit = _cells(layout, entries, "value")
     unit = own_unit.where(own_unit.filled(), entries["unit"]) if own_unit.filled().any() else entries["unit"]
+    signed = found & marks.NON_DETECT != 0
     found |= _flags(layout, entries, np.isnan(number))
     # K is "less than" to some laboratories. Those that pair it with J mean an estimated detection.
     if not (found & (marks.LETTER_K | marks.ESTIMATE) == marks.LETTER_K | marks.ESTIMATE).any():
@@ -46,9 +55,14 @@ def read_amounts(layout: Layout, entries: Entries) -> Amounts:
 
     # Zero, or a code such as -88, beside a non-detect is no limit.
     number = np.where(has(marks.NON_DETECT | marks.TRACE) & (number <= 0), np.nan, number)
-    bare = np.isnan(number)
     limits = {limit: _limit(layout, entries, limit, unit) for limit in LIMITS}
     detection, reporting, _ = (limits[limit].in_own_unit for limit in LIMITS)
+    # A method with a limit cannot have measured a zero.
+    zero = np.flatnonzero(number == 0)
+    zero = zero[np.fmin(detection[zero], reporting[zero]) > 0]
+    found[zero] |= marks.NON_DETECT
+    number[zero] = np.nan
+    bare = np.isnan(number)
     estimate = has(marks.TRACE) & (number < reporting)
     state = np.select(
         [
@@ -70,8 +84,8 @@ def read_amounts(layout: Layout, entries: Entries) -> Amounts:
     usual = layout.format.limit or LIMITS[0 if looks_lower else 1]
     lower = has(marks.AT_DETECTION) | (~has(marks.AT_REPORTING) & (usual == LIMITS[0]))
     # Some put half the limit where the value would be.
-    value = np.where(below & (number < np.fmin(detection, reporting)), np.nan, number)
-    value = np.where(np.isnan(value) & ~bare & ~lower & np.isnan(reporting), detection, value)
+    least = np.where(has(marks.AT_REPORTING), reporting, np.fmin(detection, reporting))
+    value = np.where(below & ~signed & (number < least), np.nan, number)
     choices = [(above, LIMITS[2]), (below & lower, LIMITS[0]), (below | trace | above, LIMITS[1]), (below, LIMITS[0])]
     for wanted, limit in choices:
         taken = wanted & np.isnan(value) & ~np.isnan(limits[limit].value)

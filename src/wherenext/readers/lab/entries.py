@@ -1,8 +1,10 @@
 """From a long or a wide table to entries: one for each result that it reports, still as text."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -116,6 +118,7 @@ def _wide_blocks(layout: Layout, target: Target) -> dict[str, Block]:
     blocks: dict[str, Block] = defaultdict(lambda: {part: [] for part in _PARTS})
     loose: list[tuple[int, str, str]] = []
     owners: dict[int, str] = {}
+    latest: dict[str, str] = {}
     for at, column in enumerate(table.header):
         if column not in spare and column not in shared:
             continue
@@ -130,27 +133,31 @@ def _wide_blocks(layout: Layout, target: Target) -> dict[str, Block]:
             loose.append((at, part, column))
             continue
         # PFOS-RMK goes with PFOS-VA, but a second column of values is a second result.
-        label = next((each for each in reversed(blocks) if key(each.split("\0")[0]) == key(name)), name)
-        label = f"{name}\0{at}" if part == VALUE and blocks[label][VALUE] else label
+        label = latest.get(key(name), name)
+        label = latest[key(name)] = f"{name}\0{at}" if part == VALUE and blocks[label][VALUE] else label
         blocks[label][part].append(column)
         if part == VALUE:
             owners[at] = label
     kept = _measured(layout, target, blocks)
     owners = {at: label for at, label in owners.items() if label in kept}
-    for at, part, column in loose:
-        alike = [position for position, other, _ in loose if other == part]
-        for label in _owners(at, alike, owners) if part != VALUE and owners else []:
-            kept[label][part].append(column)
+    for part in _PARTS[1:]:
+        columns = {at: column for at, other, column in loose if other == part}
+        for at, owner in _owned(list(columns), list(owners)):
+            kept[owners[owner]][part].append(columns[at])
     return kept
 
 
-def _owners(at: int, alike: list[int], owners: dict[int, str]) -> list[str]:
-    before, after = [each for each in owners if each < at], [each for each in owners if each > at]
-    if not any(min(owners) < each < max(owners) for each in alike):
-        return list(owners.values())
-    if min(alike) == min(owners) - 1 and after:
-        return [owners[after[0]]]
-    return [owners[before[-1]]] if before else list(owners.values())
+def _owned(parts: list[int], values: list[int]) -> list[tuple[int, int]]:
+    """Which columns of values each nameless part belongs to, all by position."""
+    if not parts or not values or not any(values[0] < at < values[-1] for at in parts):
+        return list(product(parts, values))
+    comes_first = parts[0] == values[0] - 1
+    owners = [bisect(values, at) - (not comes_first) for at in parts]
+    return [
+        (at, owner)
+        for at, own in zip(parts, owners, strict=True)
+        for owner in ([values[own]] if 0 <= own < len(values) else values)
+    ]
 
 
 def _measured(layout: Layout, target: Target, blocks: dict[str, Block]) -> dict[str, Block]:
@@ -189,7 +196,7 @@ def _read_block(layout: Layout, label: str, block: Block, target: Target) -> dic
         if split_unit(column)[1] == split_unit(block[VALUE][0])[1]:
             parts[VALUE] = parts[VALUE].where(parts[VALUE].filled(), Cells.of(table, column))
     parts["unit"] = _units(table, block["unit"], first[VALUE], target)
-    if not parts["unit"].filled().any() and label != RESULT:
+    if not parts["unit"].filled().any():
         parts["unit"] = Cells.same(unit_in_title(table), len(table.frame))
     for limit in LIMITS:
         parts[f"{limit}_unit"] = _units(table, layout.roles.get(f"{limit}_unit", [])[:1], first[limit], target)

@@ -45,6 +45,7 @@ _PHRASES = [
 ]  # fmt: skip
 _NUMBER = re.compile(r"(\D*?)([-+−]?[.,]?\d(?:[\d.,]|[ \u00a0\u202f'’](?=\d{3}\b))*(?:[eE][-+]?\d+)?)(.*)", re.DOTALL)
 _FLAGS_IN_A_CELL = re.compile(r"(?:(?:[ujbhedkirqxn]{1,4}|cn|est|estimated)\b|[*+~=,;. -])*")
+_CODE = re.compile(r"[a-z]{1,2}\d*|[^aeio]{3,4}|[ujbhdkier]{3,4}|empc|est")
 YES, NO = ("yes", "y", "true", "t", "1", "x"), ("no", "n", "false", "f", "0")
 
 
@@ -95,6 +96,7 @@ def phrase(text: str) -> int:
 
 def _plain(text: str) -> str:
     spelt = folded(text).replace("≤", "<=").replace("≥", ">=").replace("&lt;", "<").replace("&gt;", ">")
+    spelt = re.sub(r"^\*(?=[a-z])", "", spelt)
     return " ".join(re.sub(r"[_./(),:@\[\]]|(?<=[a-z])-(?=[a-z])", " ", spelt).split())
 
 
@@ -113,9 +115,11 @@ def read_qualifier(text: str, codes: Mapping[str, str]) -> int:
         for piece in pieces:
             marks |= read_qualifier(piece, codes)
         return marks
-    tokens = re.findall(r"[<>]|[^\W\d_]+", folded(text))
-    if any(len(token) > 4 for token in tokens):  # A sentence, in which a lone letter is no code.
-        return read_comment(text) & REJECTED | (phrase(tokens[0]) & NON_DETECT if tokens[0] == "nd" else 0)
+    tokens = re.findall(r"[<>]|[^\W\d_]+\d*", re.sub(r"\b[ud]/s\b", "", folded(text)))
+    if not all(token in codes or _CODE.fullmatch(token) or phrase(token) for token in tokens):
+        # A sentence, in which a lone letter is no code.
+        opening = re.match(r"nd\b|(?:(?:analyte|compound|result) (?:was |is )?)?(?:not |non ?)detect", _plain(text))
+        return read_comment(text) & REJECTED | (NON_DETECT if opening else 0)
     for token in tokens:
         marks |= _NAMED[codes[token]] if token in codes else _letters(token)
     return marks
@@ -124,7 +128,7 @@ def read_qualifier(text: str, codes: Mapping[str, str]) -> int:
 def _letters(token: str) -> int:
     if re.fullmatch(r"[jbhu]*r[jbhu]*", token) and token not in ("hr", "rh"):
         return REJECTED
-    if re.fullmatch(r"[jbhdqkm]*u[jbhdlqxkm]*", token):
+    if re.fullmatch(r"[jbhdqkm]*u[jbhdlqxkm]*\d?", token):
         return NON_DETECT
     if re.fullmatch(r"[jbhdkie]+", token):
         return (ESTIMATE if "j" in token else 0) | (LETTER_K if "k" in token else 0)

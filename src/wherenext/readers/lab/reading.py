@@ -69,9 +69,9 @@ def read_table_of_results(layout: Layout, target: Target, known: Known | None) -
     wanted = analytes.wanted & ~control
     _settle_words(layout, entries, analytes, amounts, wanted, target)
     usable = wanted & ~amounts.are(EMPTY) & ~amounts.are(states.REJECTED)
-    fit = fit_to_target(
-        layout, target, analytes, _units(layout, lines, analytes, amounts), amounts.value, lines, usable
-    )
+    units = _units(layout, lines, analytes, amounts)
+    amounts.take_negatives_as_limits(units)
+    fit = fit_to_target(layout, target, analytes, units, amounts.value, lines, usable)
     placeless = ~site.filled()[lines]
     left_out = {
         account.QUALITY_CONTROL: control,
@@ -128,6 +128,8 @@ def _analytes(layout: Layout, entries: Entries, target: Target) -> Analytes:
     columns = [entries["analyte"], entries["cas"], *(layout.cells(role)[lines] for role in ("fraction", "statistic"))]
     kind, rows = combinations([column.without_placeholders() for column in columns])
     only_one = len({row[0] for row in rows if not is_lab_standard(row[0])} - {""}) == 1
+    stated = layout.options.unit or entries["unit"].filled().any()
+    in_targets_unit = key(layout.column("value") or "") == RESULT and not stated
     described, reads, plains = [], [], []
     for written, cas, fraction, statistic in rows:
         name, unit = split_unit(written) if entries.long and not target.reading(written) else (written, "")
@@ -137,8 +139,8 @@ def _analytes(layout: Layout, entries: Entries, target: Target) -> Analytes:
         fraction = analyte.fraction or fraction_of(fraction)
         plain = (only_one and target.names == (RESULT,)) if entries.long else written == RESULT
         if plain and not entries.long and RESULT not in target.names:
-            quantity = target.quantities[0]
-            analyte, unit = analyte._replace(name=quantity.name), quantity.unit
+            analyte = analyte._replace(name=target.names[0])
+            unit = target.quantities[0].unit if in_targets_unit else ""
         described.append((analyte.name, cas if cas_number(cas) else "", fraction, analyte.form, unit))
         reads.append(target.reading(analyte.name, cas, fraction, plain))
         plains.append(plain)

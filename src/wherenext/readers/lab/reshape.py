@@ -27,6 +27,8 @@ _MOST_HEADING_ROWS = 30
 
 def reshaped(layout: Layout, others: Sequence[Layout], target: Target, known: Known | None) -> Layout:
     """The layout of the table as a long or a wide one, with all that is known of each sample in its own row."""
+    if not len(layout.table.frame):
+        return layout
     table = _filled_down(layout) or _samples_across(layout, target, known)
     table = table or _two_rows_of_headings(layout.table, target)
     if table is not None:

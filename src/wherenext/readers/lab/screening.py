@@ -10,10 +10,10 @@ from wherenext.readers.lab import marks
 from wherenext.readers.lab.cells import Cells
 from wherenext.readers.lab.layout import Layout
 
-_CONTROL_CODES = "fb|eb|tb|mb|lb|rb|ab|frb|lrb|lfb|lfsm|lfm|lfmd|blk|lcs|lcsd|llcs|opr|llopr|ccv|ccb|icv|msd|crm|srm"
+_CONTROL_CODES = "fb|eb|tb|mb|frb|lrb|lfb|lfsm|lfm|lfmd|blk|lcs|lcsd|llcs|opr|llopr|ccv|ccb|icv|msd|crm|srm"
 _CONTROL_TYPE = re.compile(
-    rf"\b(?:{_CONTROL_CODES}|ms|bs|bd|sd|lr|sur|surr|is|sc|blanks?|spiked?|surrogate|internal standard|calibration|"
-    r"lab(?:oratory)? (?:control|dup\w*|rep\w*|fortified|standard)|reference material|rinsate|fortified)\d?\b"
+    rf"^(?:ab|lb|rb|ms|bs|bd|sd|lr|sur|surr|is|sc)\d?$|\b(?:{_CONTROL_CODES}|blanks?|spiked?|surrogate|rinsate|"
+    r"internal standard|calibration|lab(?:oratory)? (?:control|dup\w*|rep\w*|standard)|reference material|fortified)\d?\b"
 )
 _ANY_CONTROL = re.compile(r"\b(?:quality control|qc|qa|qaqc)\b")
 _FIELD_DUPLICATE = re.compile(r"\b(?:d|fd|fr|dup\w*|rep|replicate|split)\b")
@@ -21,7 +21,8 @@ _CONTROL_WORDS = (
     r"(?:field|trip|method|equip\w*|lab\w*|reagent|rinsate|travel|bottle|filter|matrix|instrument)\W*_?(?:blank|spike|blk)"
     r"|(?:^|[\W_])(?:blank|spike|rinsate)[\W_\d]*$|^blank[\W_]*\d|lab\w* control"
 )
-_CONTROL_NAME = rf"(?:^|[\W_\d])(?:{_CONTROL_CODES})(?:[\W_\d]|$)|[\W_]ms\)?$"
+_CONTROL_NAME = rf"(?:^|[\W_])(?:{_CONTROL_CODES})\d*(?:[\W_]|$)|\d(?:{_CONTROL_CODES})$|[\W_\d]ms\)?$"
+_HEXADECIMAL = r"^[\da-f]{8}[\da-f-]*$"
 
 _MEDIA = {
     "tissue": r"tissue|fish|fillet|filet|whole body|muscle|liver|biota|biological|animal|plant|egg|ta|tp|bi|ba",
@@ -46,7 +47,7 @@ def controls(layout: Layout, site: Cells, sample: Cells, vouched: Bools) -> Bool
         spelt = types.changed(lambda text: " ".join(words(text)).replace("blank", " blank"))
         duplicate |= spelt.each(_FIELD_DUPLICATE.search)
         control |= spelt.each(_CONTROL_TYPE.search) | (spelt.each(_ANY_CONTROL.search) & ~duplicate)
-        routine |= spelt.matching(r"routine|regular|normal|^(?:n|r|fs|field sample)$")
+        routine |= types.without_placeholders().filled()
     duplicate |= sample.matching(r"dup")
     control |= layout.cells("is_qc").each(lambda text: text.lower() in marks.YES) & ~duplicate
     control |= layout.cells("medium").matching(r"^(?:wq|oaq|qc)$|blank|quality control")
@@ -55,12 +56,12 @@ def controls(layout: Layout, site: Cells, sample: Cells, vouched: Bools) -> Bool
     if layout.format.sample_parts:
         return control
     coded = site.matching(_CONTROL_NAME) & ~vouched
-    suspect = sample.matching(_CONTROL_NAME)
+    suspect = sample.matching(_CONTROL_NAME) & ~sample.matching(_HEXADECIMAL)
     if suspect.any():
         rest = Cells.combined([site[suspect], sample[suspect]], lambda place, name: name.replace(place, "-"))
         coded[suspect] |= rest.matching(_CONTROL_NAME)
     # Where most names have such letters, they are a naming scheme, such as EB for East Branch.
-    named = len(site[coded].distinct()) > 3 and 2 * coded.sum() > len(coded)
+    named = len(site[coded].distinct()) > (1 if coded.all() else 3) and 2 * coded.sum() > len(coded)
     return np.asarray(control | (coded & ~routine & (not named)))
 
 
