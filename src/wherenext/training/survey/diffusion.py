@@ -109,6 +109,6 @@ def _crops(scenes: Sequence[Scene], shape: tuple[int, int], most_each: int) -> T
 
 
 def _masks(count: int, grid: Grid, latents_each: int) -> Tensor:
-    """Random cells seen, few more often than many. Some masks are finer than the grid, so that finer grids can share."""
+    """Random cells seen, few more often than many. Some masks are finer than the grid, for finer grids to share."""
     finer = 2 if latents_each % 2 == 0 and torch.rand(()) < 0.25 else 1
     return torch.rand(count, grid.rows * finer, grid.columns * finer) < torch.rand(count, 1, 1) ** 1.5
