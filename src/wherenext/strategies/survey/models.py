@@ -14,6 +14,8 @@ from wherenext.core.survey import Survey
 if TYPE_CHECKING:
     from wherenext.strategies.survey.views import Searcher
 
+FORMAT = "wherenext survey 1"
+MOST_CATEGORIES = 256
 SEARCHERS = {"auto": "foresight:Foresight", "diffvas": "tcpm:Planner", "e2evas": "vas:E2evas", "mps-vas": "vas:MpsVas"}
 
 

@@ -71,3 +71,8 @@ class DiffvasSettings(Reinforced):
     clip: float = Field(0.2, gt=0, lt=1)
     epochs: int = Field(4, ge=1, le=100)
     value_weight: float = Field(0.5, ge=0)
+
+
+SETTINGS: dict[str, type[Common]] = {
+    "auto": AutoSettings, "diffvas": DiffvasSettings, "e2evas": BaselineSettings, "mps-vas": BaselineSettings,
+}  # fmt: skip

@@ -25,8 +25,8 @@ _BATCH_PIXELS = 16 * 80**2
 
 def fit_cgm(
     train: Sequence[Scene], val: Sequence[Scene], grid: Grid, settings: DiffvasSettings, shop: Workshop, folder: Path
-) -> None:
-    """Leave the adapter in `folder`, and the backbone too if it is the built-in one."""
+) -> int:
+    """Leave the adapter in `folder`, and the backbone too if it is the built-in one. Returns the latents' channels."""
     shop.reseed("backbone")
     backbone = (
         Backbone.load(settings.backbone) if settings.backbone else Backbone.small(settings.latents, settings.width)
@@ -72,6 +72,7 @@ def fit_cgm(
     cgm = Cgm(backbone, backbone.new_adapter().to(shop.device, memory_format=torch.channels_last))
     fit("adapter", cgm, settings.adapter_steps, settings.adapter_rate or (1e-5 if settings.backbone else 2e-3), batch)
     cgm.adapter.save_pretrained(folder / "adapter")
+    return int(latents.shape[1])
 
 
 def _fit_vae(backbone: Backbone, crops: Tensor, held: Tensor, steps: int, batch: int, shop: Workshop) -> None:

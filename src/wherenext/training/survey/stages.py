@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from wherenext.core.errors import WherenextError
 from wherenext.core.progress import track
 from wherenext.strategies.owl.tensors import Tensors, pack, under, unpack, within
+from wherenext.training.survey.folder import write_whole
 
 SAVE_EVERY_S = 30.0
 Descend = Callable[[Tensor], None]
@@ -41,7 +42,7 @@ class Workshop:
     def cached(self, digest: str, make: Callable[[], Tensors]) -> Tensors:
         path = self.cache / f"{digest}.safetensors"
         if not path.exists():
-            _replace(path, safetensors.torch.save({name: each.contiguous() for name, each in make().items()}))
+            write_whole(path, safetensors.torch.save({name: each.contiguous() for name, each in make().items()}))
         return safetensors.torch.load(path.read_bytes())
 
     def fit(
@@ -94,17 +95,9 @@ class Workshop:
                 for at, moment in optimiser.state_dict()["state"].items():
                     tensors |= within(f"adam.{at}", moment)
                 facts["cpu_s"], saved = time.process_time() - started, time.monotonic()
-                _replace(path, pack(facts, tensors))
+                write_whole(path, pack(facts, tensors))
         network.load_state_dict(best)
         network.eval()
         self.record[name] = json.loads(json.dumps(facts))
         scores = ", ".join(f"{each:.4g}" for each in facts["scores"].values())
         logging.getLogger("wherenext").info(f"The {name}: kept step {facts['kept']:,}. On validation: {scores}.")
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """Write a file whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(path)
