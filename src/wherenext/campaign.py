@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from wherenext.core.errors import WherenextError
+from wherenext.core.errors import WherenextError, listed
 from wherenext.core.grid import GridLike
 from wherenext.core.layers import Area, Layer, Mask
 from wherenext.core.log import Entry
@@ -26,6 +26,8 @@ from wherenext.loop.survey.view import SurveyView, view_of
 from wherenext.loop.travel import records as travel
 from wherenext.readers.pictures import PictureLike
 from wherenext.readers.tables import Source
+from wherenext.report import exports
+from wherenext.report.reporting import Reporting
 from wherenext.storage.file import CampaignFile, check_free
 from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
 
@@ -36,7 +38,7 @@ MOST_CELLS_LISTED = 5_000_000
 """`predict` and `concepts` give a table for an area of up to this many cells."""
 
 
-class Campaign:
+class Campaign(Reporting):
     """A search for finds among sites, on a budget. Make one with `create` or `open`.
 
     >>> sites = pd.DataFrame({"site_id": ["a", "b", "c"], "lon": [5.1, 5.2, 5.3], "lat": [52.0, 52.1, 52.2]})
@@ -125,17 +127,27 @@ class Campaign:
         return cls(Session(file, strategy, scheduler))
 
     def suggest(
-        self, n: int = 10, *, dry_run: bool = False, revisit: bool = False, **field: Unpack[travel.RoundOptions]
+        self,
+        n: int = 10,
+        *,
+        dry_run: bool = False,
+        revisit: bool = False,
+        output: FilePath | None = None,
+        **field: Unpack[travel.RoundOptions],
     ) -> pd.DataFrame:
         """The next `n` picks, which are then pending. Fewer if the budget or the sites run out.
 
         A dry run stores nothing. With `revisit`, done sites may be picked again. Settings for travel, backups and
-        the random share hold for this round only; docs/field.md has them, and the columns that they add.
+        the random share hold for this round only; docs/field.md has them, and the columns that they add. `output`
+        saves the round as `export` does.
         """
         size, session = check_count("The number of picks", n, least=0), self._session
+        path = None if output is None else exports.check_export(session.state(), output)
         state, picks = session.change(
             lambda now: outing.next_round(now, session.search(now), size, revisit, field), dry_run
         )
+        if path:
+            exports.save_round(state, path, bool(len(picks)), dry_run)
         in_full = session.learner(state).search.strategy.scored_in_full
         if in_full and len(state.pool) > in_full and not dry_run:
             session.keep_learning(state)  # Each round has then encoded sites that the last did not.
@@ -318,6 +330,20 @@ class Campaign:
     def skipped(self) -> pd.DataFrame:
         """The skipped sites, and why."""
         return pd.DataFrame(self._session.state().ledger.skipped.items(), columns=["site_id", "reason"])
+
+    def export(self, output: FilePath | None = None, what: str = "pending") -> pd.DataFrame:
+        """Give a table, and save it in the format of `output`'s suffix. Pending picks are saved as a field sheet."""
+        tables = {"predictions": self.predict} | {name: getattr(self, name) for name in exports.TABLES}
+        if what not in tables:
+            raise WherenextError(f"There is no table '{what}' to export. Choose from {listed(tables)}.")
+        with self._session.lock:
+            path = None if output is None else exports.check_export(self._session.state(), output)
+            table = tables[what]()
+            if path and what == "pending":
+                exports.save_picks(self._session.state(), path)
+            elif path:
+                exports.save_table(self._session.state(), table, path, what)
+        return table
 
     def log(self) -> pd.DataFrame:
         """Every change to the campaign: its time, its kind and what it held."""

@@ -31,7 +31,7 @@ INIT = "init c.wn --sites sites.csv --budget 20 --target result>10"
 def test_a_round_goes_out_and_comes_back(run):
     assert "Concepts from the table: driver, decoy, dist_mill_km, soil (3 classes)" in run(INIT)[1]
     picks = json.loads(run("next c.wn -n 5 -o picks.csv --json")[1])
-    pd.testing.assert_frame_equal(pd.read_csv("picks.csv"), pd.DataFrame(picks))
+    pd.testing.assert_frame_equal(pd.read_csv("picks.csv")[list(picks[0])], pd.DataFrame(picks))
     ids = [pick["site_id"] for pick in picks]
     answers(TABLE, ids[:3]).to_csv("lab.csv", index=False)
     assert run("record c.wn lab.csv")[0] == run("skip c.wn", ids[3])[0] == run("update c.wn --budget 40")[0] == 0

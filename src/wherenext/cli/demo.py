@@ -8,9 +8,9 @@ from typer import Argument
 
 from wherenext.cli.output import gathering_notices, print_table, say
 from wherenext.cli.replay import print_race
-from wherenext.cli.status import outcomes
 from wherenext.cli.survey import survey_demo
 from wherenext.core.errors import WherenextError
+from wherenext.report.wording import outcomes
 
 _ROUNDS, _BATCH, _BUDGET = 6, 10, 80
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wherenext.cli import demo, explain, export, init, maps, presets, record, replay, rounds, status, train
+from wherenext.cli import demo, explain, export, init, maps, presets, record, replay, rounds, serve, status, train
 from wherenext.cli.output import speaking
 from wherenext.core.errors import WherenextError
 
@@ -30,6 +30,8 @@ app.command()(status.status)
 app.command()(explain.explain)
 app.command()(export.export)
 app.command("map")(maps.map_)
+app.command()(export.report)
+app.command()(serve.serve)
 app.command()(replay.replay)
 app.command()(presets.presets)
 app.command()(train.train)

@@ -8,8 +8,9 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+from wherenext.core.frames import records as records
 from wherenext.core.progress import reporting
 
 if TYPE_CHECKING:
@@ -97,11 +98,6 @@ def say(*lines: str) -> None:
 
 def print_json(data: object) -> None:
     print(json.dumps(data, indent=2, allow_nan=False))
-
-
-def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    """A table's rows, with None for a gap."""
-    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
 
 
 def print_table(table: "pd.DataFrame", formats: Mapping[str, str]) -> None:

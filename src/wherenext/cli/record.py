@@ -8,8 +8,7 @@ from typer import Argument, Option
 
 from wherenext.cli import options as shared
 from wherenext.cli.output import gathering_notices, print_json, say
-from wherenext.cli.status import outcomes
-from wherenext.core.errors import counted
+from wherenext.report.wording import taken_in_words
 
 Correct = Annotated[bool, Option("--correct", help="Replace values that are already recorded.")]
 
@@ -56,10 +55,5 @@ def _report(take: Callable[[], dict[str, Any]], dry_run: bool, json: bool) -> No
         taken = take()
     if json:
         print_json(taken | {"notices": notices})
-    elif taken["sites"]:
-        verb = "Would record" if dry_run else "Recorded"
-        say(*notices, f"{verb} {counted(taken['sites'], 'site')}: {outcomes(taken)}.")
-    elif taken["account"]["already_recorded"]:
-        say(*notices, "Nothing new: these results are already recorded.")
     else:
-        say(*notices, "No site has a new result that can be used.")
+        say(*notices, taken_in_words(taken, dry_run))

@@ -1,4 +1,4 @@
-"""`next`, `record`, `skip` and `cancel`."""
+"""`next`, `skip` and `cancel`."""
 
 import logging
 from pathlib import Path
@@ -12,12 +12,15 @@ from wherenext.cli.output import print_json, print_table, records, say
 from wherenext.core.errors import WherenextError, counted
 
 PICK_FORMATS = {"lon": ".5f", "lat": ".5f", "probability": ".0%", "leg_km": ".1f", "leg_min": ".0f", "leg_cells": ".0f"}
+FORMATS_SAVED = ".csv, .xlsx, .geojson, .gpkg, .gpx, .kml or .parquet"
 
 
 def next_(
     file: shared.File,
     n: Annotated[int, Option("-n", "--count", min=1, metavar="N", help="How many sites.")] = 10,
-    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Also save the picks here.")] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help=f"Also save the field sheet: {FORMATS_SAVED}.")
+    ] = None,
     revisit: Annotated[bool, Option("--revisit", help="Let sites that are done be picked again.")] = False,
     start: field.Start = None,
     travel_limit: field.TravelLimit = None,
@@ -32,24 +35,14 @@ def next_(
     json: shared.Json = False,
 ) -> None:
     """Pick the next sites. They are then pending."""
-    given = shared.arguments(locals(), "file", "output", "strategy", "scheduler", "json")
+    given = shared.arguments(locals(), "file", "strategy", "scheduler", "json")
     from wherenext.campaign import Campaign
-    from wherenext.report.files import check_output
-    from wherenext.report.tables import TABLE_SUFFIXES, write_table
 
-    if output:
-        check_output(output, TABLE_SUFFIXES)
     picks = Campaign.open(file, strategy, scheduler=scheduler).suggest(**given)
     if json:
         print_json(records(picks))
     elif len(picks):
         print_table(picks[[*picks.columns.drop("reason"), "reason"]], PICK_FORMATS)
-    if output and (len(picks) or not output.exists()):
-        try:
-            write_table(picks, output)
-        except WherenextError as error:
-            again = "" if dry_run else f" The picks are pending. Save them with: wherenext export {file} -o FILE"
-            raise WherenextError(f"{error}{again}") from error
     if len(picks):
         logging.getLogger("wherenext").info(
             "A dry run: nothing is pending." if dry_run else f"When results come: wherenext record {file} RESULTS"

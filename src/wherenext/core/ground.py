@@ -42,3 +42,8 @@ def in_words(metres: float) -> str:
     if metres < 999.5:
         return f"{metres:.0f} m"
     return f"{metres / 1000:,.{1 if metres < 9950 else 0}f} km"
+
+
+def crosses_antimeridian(lon: Floats) -> bool:
+    """Whether these longitudes lie closer together when counted from 0 to 360."""
+    return bool(np.nanmax(lon) - np.nanmin(lon) > np.nanmax(lon % 360) - np.nanmin(lon % 360) + 1)

@@ -1,7 +1,9 @@
 """What the rounds have handed to the field: sample ids, backups and routes."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from string import ascii_uppercase
 from typing import Any
 
@@ -13,6 +15,7 @@ from wherenext.loop.state import State
 from wherenext.loop.travel.records import path_in
 
 Position = tuple[float, float]
+_LETTERS = "GHJKNPQTVWXYZ"  # These spell none of a laboratory's codes for blanks and spikes, and look like no digit.
 
 
 @dataclass(frozen=True)
@@ -30,16 +33,23 @@ class Route:
 
 
 def _handed_out(entries: Sequence[Entry]) -> Iterator[dict[str, Any]]:
-    """Each pick and then its backups. WN02-07 is the seventh pick of round 2, and WN02-07A its first backup."""
+    """Each pick and then its backups. R2GXN-07 is the seventh pick of round 2, and R2GXN-07A its first backup."""
     for number, entry in enumerate((entry for entry in entries if entry.kind == "suggest"), 1):
         backups: dict[str, list[Mapping[str, Any]]] = {}
         for backup in entry.body.get("backups", ()):
             backups.setdefault(backup["backup_for"], []).append(backup)
+        tag = _tag(entry.body)
         for place, pick in enumerate(entry.body["picks"], 1):
-            sample_id = f"WN{number:02}-{place:02}"
+            sample_id = f"R{number}{tag}-{place:02}"
             yield pick | {"round": number, "sample_id": sample_id}
             for backup in backups.get(pick["site_id"], ()):
                 yield {**backup, "round": number, "sample_id": sample_id + ascii_uppercase[backup["rank"] - 1]}
+
+
+def _tag(body: Mapping[str, Any]) -> str:
+    """Letters that follow from a round's sites, so that the ids of another campaign, or of a dry run, fit no other."""
+    ids = [row["site_id"] for row in (*body["picks"], *body.get("backups", ()))]
+    return "".join(_LETTERS[byte % len(_LETTERS)] for byte in sha256(json.dumps(ids).encode()).digest()[:3])
 
 
 def issued(entries: Sequence[Entry]) -> dict[str, str]:

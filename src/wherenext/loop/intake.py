@@ -17,7 +17,7 @@ from wherenext.core.measurements import unrecorded
 from wherenext.core.settings import Answers
 from wherenext.core.sites import ELSEWHERE
 from wherenext.core.table_pool import SNAP_M, TablePool
-from wherenext.loop import unmatched
+from wherenext.loop import handouts, unmatched
 from wherenext.loop.setup import describe_places
 from wherenext.loop.state import State, to_frame
 from wherenext.readers.lab.account import ALREADY_RECORDED, ANOTHER_ANALYTE, REJECTED, UNKNOWN_SITE, USED, Account
@@ -80,6 +80,7 @@ def read_for(
         crs=parse_crs(crs).to_string() if crs else state.settings.crs,
         concepts=tuple(concept.name for concept in state.pool.concepts[: state.own_concepts]),
         ids={} if ids is None else read_crosswalk(ids, known),
+        issued=handouts.issued(state.entries),
         remembered=_remembered(state),
     )
     return read_results(source, state.target, known, options)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wherenext.core import frames
 from wherenext.core.errors import WherenextError, counted
 from wherenext.core.log import Entry
 from wherenext.core.settings import Settings
@@ -46,7 +47,7 @@ def next_round(
         body["random"] = {"share": share, "frame": draw.frame, "sample": state.pool.ids(sample)}
     if settings.backups:
         body["backups"] = _add_backups(table, search, journey, plan, standing, settings.backups)
-    rows = _rows(table)
+    rows = frames.records(table)
     return Entry("suggest", {"picks": rows} | body), picks_table(rows)
 
 
@@ -97,11 +98,7 @@ def _add_backups(
         logging.getLogger("wherenext").warning(
             f"No backup for {counted(lacking, 'pick')}: no open site nearby fits in the budget and any travel limit."
         )
-    return _rows(backups)
-
-
-def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+    return frames.records(backups)
 
 
 def _explain_shortfall(state: State, journey: Journey | None, plan: Plan, size: int, standing: Standing) -> None:

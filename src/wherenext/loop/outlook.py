@@ -21,6 +21,7 @@ from wherenext.loop.state import State
 from wherenext.loop.travel.journey import Journey
 from wherenext.loop.travel.planning import plan_round
 
+USUAL_SAMPLES = (10, 20, 50)
 MOST_SAMPLES = 1000
 COVERAGE = 0.9
 LASTING_SD, PASSING_SD = 0.5, 0.7

@@ -84,6 +84,13 @@ class State:
         return judged[(judged["index"] != ELSEWHERE) | (judged["other"] != ELSEWHERE)].reset_index(drop=True)
 
     @cached_property
+    def paid_outcomes(self) -> pd.DataFrame:
+        """The verdict on each site that was paid for, leaving its history out."""
+        rows = current(self.measurements)
+        outcomes = self.target.judge(rows[rows["paid"]] if len(rows) else rows)
+        return outcomes[outcomes["site_id"].isin(self.ledger.paid.keys())]
+
+    @cached_property
     def results(self) -> Results:
         index, other = self.judged["index"].to_numpy(), self.judged["other"].to_numpy()
         here = index != ELSEWHERE
@@ -115,9 +122,7 @@ class State:
 
     def status(self) -> dict[str, Any]:
         ledger, settings, standing = self.ledger, self.settings, self.standing()
-        rows = current(self.measurements)
-        outcomes = self.target.judge(rows[rows["paid"]] if len(rows) else rows)
-        counts = outcomes["outcome"][outcomes["site_id"].isin(ledger.paid.keys())].value_counts()
+        counts = self.paid_outcomes["outcome"].value_counts()
         finds, misses = int(counts.get(FIND, 0)), int(counts.get("miss", 0))
         history = ~self.judged["site_id"].isin(ledger.paid.keys() - ledger.history)
         return {

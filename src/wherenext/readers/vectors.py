@@ -85,6 +85,8 @@ def _read_by_gdal(file: Path, layer: str | None) -> gpd.GeoDataFrame:
         with file.open("rb") as stream:
             _check_opening(file.name, stream.read(1024))
     names = [str(name) for name, geometry in pyogrio.list_layers(file) if geometry is not None]
+    if layer is None and set(names) == {"picks", "routes"}:  # a field sheet of our own
+        names = ["picks"]
     if len(names) > 1:
         names = [name for name in names if pyogrio.read_info(file, name, force_feature_count=True)["features"]]
     return pyogrio.read_dataframe(file, layer=_choose(file, names, layer))

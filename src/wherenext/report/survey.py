@@ -34,6 +34,11 @@ def figure_path(output: str | os.PathLike[str] | None, campaign: Path | None) ->
 
 def draw_survey(path: str | Path, view: SurveyView) -> None:
     """Save the figure as PNG, SVG or PDF."""
+    with writing(path, PICTURE_SUFFIXES) as partial:
+        survey_figure(view).savefig(partial, dpi=130)
+
+
+def survey_figure(view: SurveyView) -> Figure:
     rows, columns = view.grid
     figure = Figure(
         figsize=(4.6 * (2 + (view.imagined is not None)) + 1, np.clip(4.2 * rows / columns, 2, 7) + 1.6),
@@ -68,8 +73,7 @@ def draw_survey(path: str | Path, view: SurveyView) -> None:
         frameon=False,
         title="An unseen cell is not known to be empty.",
     )
-    with writing(path, PICTURE_SUFFIXES) as partial:
-        figure.savefig(partial, dpi=130)
+    return figure
 
 
 def mosaic(view: SurveyView) -> Pixels:

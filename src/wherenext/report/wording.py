@@ -5,6 +5,43 @@ from typing import Any
 
 from wherenext.core.errors import counted
 
+NOT_PREVALENCE = "Finds from a targeted search do not estimate prevalence, and an unsampled site is not clean."
+
+
+def status_in_words(status: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Labels, and what stands beside each."""
+    money = {name: round(status[name], 2) for name in ("spent", "committed", "left") if "travel" in status}
+    always = {
+        "Target": "{target}",
+        "Strategy": "{strategy}",
+        "Budget": "{budget:,}: {spent:,} spent, {committed:,} held for pending picks, {left:,} left",
+        "Sites": "{sites:,}: {open:,} open, {pending:,} pending, {done:,} done, {skipped:,} skipped",
+    }
+    lines = [(label, line.format_map({**status, **money})) for label, line in always.items()]
+    if "travel" in status:
+        lines += [("Travel", travel_in_words(status["travel"]))]
+    if status["history"]:
+        lines += [("History", f"{counted(status['history'], 'result')}, not counted as done or as finds")]
+    if status["done"]:
+        lines += [("Results", f"{outcomes(status)}, after {counted(status['rounds'], 'round')}")]
+    if "prevalence" in status:
+        lines += [("Random", prevalence_in_words(status["prevalence"], status["sites"]))]
+    return lines
+
+
+def outcomes(counts: Mapping[str, Any]) -> str:
+    misses = f"{counts['misses']:,} {'miss' if counts['misses'] == 1 else 'misses'}"
+    return f"{counted(counts['finds'], 'find')}, {misses}, {counts['inconclusive']:,} inconclusive"
+
+
+def taken_in_words(taken: Mapping[str, Any], dry_run: bool) -> str:
+    """What `record` gave."""
+    if taken["sites"]:
+        return f"{'Would record' if dry_run else 'Recorded'} {counted(taken['sites'], 'site')}: {outcomes(taken)}."
+    if taken["account"]["already_recorded"]:
+        return "Nothing new: these results are already recorded."
+    return "No site has a new result that can be used."
+
 
 def travel_in_words(travel: Mapping[str, Any]) -> str:
     unit, limit, travelled = travel["unit"], travel["limit"], travel["travelled"]

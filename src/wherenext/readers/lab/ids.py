@@ -22,6 +22,7 @@ Known: TypeAlias = Callable[[list[str]], Bools]
 _DUPLICATE = (
     r"(?i)[ _(-]+(?:field )?(?:dupe?|duplicate|fd|rep|replicate)[ _-]?\d?\)?$|^(?:dupe?|duplicate)[ _-]+(?:of )?"
 )
+_ISSUED = r"R\d+[A-Z]{3}-\d\d"
 _LOOKED_AT = 20_000
 
 
@@ -61,7 +62,25 @@ def read_ids(layout: Layout, known: Known | None) -> tuple[Cells | None, Cells]:
         bottles, mapped = found
         site = mapped.where(mapped.filled(), site or bottles)
         sample = sample.where(sample.filled() | ~mapped.filled(), bottles)
-    return site, sample
+    return _by_field_sheet(layout, site, sample, known) if known and layout.options.issued else (site, sample)
+
+
+def _by_field_sheet(layout: Layout, site: Cells | None, sample: Cells, known: Known) -> tuple[Cells | None, Cells]:
+    """Give a row with one of the campaign's own sample ids its site, unless the row names another of its sites."""
+    issued = layout.options.issued
+    written = Cells.same("", len(sample))
+    for column in dict.fromkeys([*layout.roles["sample"], *layout.roles["site"]]):
+        cells = Cells.of(layout.table, column)
+        written = written.where(written.filled(), cells.where(cells.matching(_ISSUED), written))
+    own, found = matched(written, lambda ids: np.array([each in issued for each in ids], bool))
+    if not found.any():
+        return site, sample
+    meant = own.changed(lambda text: issued.get(text, ""))
+    named, is_site = matched(site or written, known)
+    # A spreadsheet turns 007 into 7, which may be another site's id.
+    numbers = [pd.to_numeric(cells.texts, errors="coerce").to_numpy(float)[cells.codes] for cells in (named, meant)]
+    follow = found & (~is_site | (numbers[0] == numbers[1]))
+    return meant.where(follow, site or sample), written.where(found, sample)
 
 
 def _looked_up(layout: Layout) -> tuple[Cells, Cells] | None:

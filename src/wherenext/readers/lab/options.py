@@ -16,6 +16,8 @@ class ReadOptions(Answers):
     """Columns that are never analytes."""
     ids: dict[str, str] = Field(default_factory=dict)
     """The site of each bottle or laboratory id."""
+    issued: dict[str, str] = Field(default_factory=dict)
+    """The site of each sample id on the campaign's field sheets."""
     remembered: dict[str, Answers] = Field(default_factory=dict)
     """Earlier answers, by the layout that they were given for, or under ANY_FILE."""
 
