@@ -20,7 +20,7 @@ def train(
         Option(metavar="NAME", help="owl or a baseline of it. For scenes: auto, diffvas, e2evas or mps-vas."),
     ] = None,
     grid: shared.Grid = None,
-    device: Annotated[str | None, Option(metavar="NAME", help="For scenes: cpu (the default), cuda or mps.")] = None,
+    device: Annotated[str | None, Option(metavar="NAME", help="cpu (default), cuda or, for scenes, mps.")] = None,
     cache: Annotated[Path | None, Option(metavar="DIR", help="Keep the scenes' features here for other runs.")] = None,
     budget: Annotated[
         float | None, Option(metavar="N", help="How many of the results it may ask for. By default 150.")
@@ -42,11 +42,16 @@ def train(
     id_column: shared.IdColumn = None,
     cost: shared.Cost = None,
     sheet: shared.Sheet = None,
+    unit: shared.Unit = None,
+    medium: shared.Medium = None,
+    columns: shared.Roles = None,
+    dates: shared.Dates = None,
+    ids: shared.Ids = None,
     json: shared.Json = False,
 ) -> None:
     """Train a model on known results or annotated scenes, for a campaign in another place or year."""
     given = shared.arguments(locals(), "json")
-    if data.is_dir() or strategy in ("auto", "diffvas", "e2evas", "mps-vas") or grid or device or cache:
+    if data.is_dir() or strategy in ("auto", "diffvas", "e2evas", "mps-vas") or grid or cache:
         train_on_scenes(given, json)
         return
     if target is None:
