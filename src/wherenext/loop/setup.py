@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,7 @@ def settings_from(given: Mapping[str, Any], old: Settings | None = None) -> Sett
         "strategy": strategy_name,
         "grid": Grid.parse,
         "model": absolute,
+        "options": _with_absolute_folders,
         "crs": lambda crs: parse_crs(crs).to_string(),
         "layers": lambda layers: tuple(layer.with_paths(absolute) for layer in Layer.parse_all(layers)),
     }
@@ -62,6 +64,14 @@ def settings_from(given: Mapping[str, Any], old: Settings | None = None) -> Sett
     settings = old.changed(**given) if old else Settings.of(**given)
     paths = [layer.path for layer in given.get("layers", ())]
     return fingerprinted(settings, [*paths, *filter(None, [given.get("model")])])
+
+
+def _with_absolute_folders(options: object) -> object:
+    """Two options can name a folder of weights, which must be found again from wherever the next command runs."""
+    if not isinstance(options, Mapping):
+        return options
+    named = {name: Path(str(options[name])).expanduser() for name in ("encoder", "backbone") if options.get(name)}
+    return {**options, **{name: absolute(path) for name, path in named.items() if path.is_dir()}}
 
 
 def _area(given: dict[str, Any], old: Settings | None) -> Area:
