@@ -1,6 +1,8 @@
 """Our version of Table 2 and of the ablations of the OWL-GPS paper. Stop it at any time: it resumes from --work.
 
 python -m benchmarks.owl_tables --data DATA --work FOLDER
+
+As in the paper, Table 2 covers every case and the ablations one. Seeds from 0 are for reporting: try ideas from 100.
 """
 
 import argparse
@@ -20,9 +22,7 @@ from wherenext.replay.case import Case, table_case
 from wherenext.replay.metrics import NAMES, OWN, trial_scores
 from wherenext.replay.trial import Rules, run_trial
 from wherenext.strategies.registry import strategy_class
-from wherenext.training.owl import train_on
-
-TRAINING_BUDGET = 150
+from wherenext.training.owl import USUAL_SAMPLES, train_on
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,14 @@ class Row:
     search: dict[str, Any] = field(default_factory=dict)
     budget: int = 50
     trained: bool = True
+    trained_as: str | None = None
+    """Another strategy, whose training is the same, so that its model serves."""
     stream: bool = False
 
 
 def tables(backbone: str) -> dict[str, dict[str, Row]]:
     baselines = {name: Row(name) for name in ("owl", "owl-greedy", "owl-al", "owl-ucb", "owl-aml", "owl-oml")}
+    baselines["owl-ucb"] = Row("owl-ucb", trained_as="owl")
     literal = {"scoring": "literal"}
     return {
         "Table 2": baselines | {f"prithvi ({backbone})": Row("prithvi", {"backbone": backbone})},
@@ -68,17 +71,19 @@ def tables(backbone: str) -> dict[str, dict[str, Row]]:
 
 
 class Bench:
-    def __init__(self, transfer: Transfer, folder: Path) -> None:
-        settings = settings_from({"target": transfer.target, "budget": TRAINING_BUDGET, "layers": transfer.layers})
+    def __init__(self, transfer: Transfer, folder: Path, training_budget: int) -> None:
+        settings = settings_from({"target": transfer.target, "budget": training_budget, "layers": transfer.layers})
         self.transfer, self.folder = transfer, folder
         self.train, self.test = (table_case(settings, table) for table in (transfer.train, transfer.test))
 
     def run(self, row: Row, seed: int) -> dict[str, Any]:
         kind, options, model = strategy_class(row.strategy), self.transfer.options | row.both, None
         if row.trained:
-            model = self.folder / "-".join(map(str, [seed, row.strategy, *row.both.items()])).translate(_FILE_SAFE)
+            teacher = row.trained_as or row.strategy
+            model = self.folder / "-".join(map(str, [seed, teacher, *row.both.items()])).translate(_FILE_SAFE)
             if not (model / "model.json").exists():
-                train_on(_with(self.train, options=options, seed=seed), kind, model, 1, self.transfer.dense_labels)
+                case = _with(self.train, options=options, seed=seed)
+                train_on(case, strategy_class(teacher), model, 1, self.transfer.dense_labels)
         case = _with(self.test, options=options | row.search, budget=row.budget, model=model and str(model))
         trial = run_trial(case, kind, seed, Rules(batch=1, known=0, stream=row.stream))
         scores = trial_scores(trial)
@@ -104,6 +109,8 @@ def print_tables(title: str, runs: pd.DataFrame, rows: dict[str, dict[str, Row]]
     heads = ["Seeds", "Finds", "Gap to owl", "Random", "SR", "Accuracy", "F-score", "Precision", "Recall"]
     heads += ["Always find: SR, accuracy, F", "Always miss: accuracy, F"]
     for table, named in rows.items():
+        if not runs["row"].isin(named).any():
+            continue
         print(f"\n### {title}. {table}\n\n| | {' | '.join(heads)} |\n|{'---|' * (len(heads) + 1)}")
         for name, row in named.items():
             own = runs[runs["row"] == name].set_index("seed")
@@ -125,16 +132,18 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--case", choices=CASES, action="append")
+    parser.add_argument("--ablate", choices=CASES, action="append", help="the cases for the ablations (default: lakes)")
+    parser.add_argument("--training-budget", type=int, default=USUAL_SAMPLES)
     parser.add_argument("--row", action="append", help="run only the rows whose names begin so")
     parser.add_argument("--backbone", default="facebook/dinov2-small", help="for the foundation-model baseline")
     given = parser.parse_args()
     rows = tables(given.backbone)
-    every = {name: row for named in rows.values() for name, row in named.items()}
     seeds = range(given.first_seed, given.first_seed + given.seeds)
     for name in given.case or CASES:
-        transfer, folder = CASES[name](given.data), given.work / name
+        transfer, folder = CASES[name](given.data), given.work / f"{name}-{given.training_budget}"
+        every = rows["Table 2"] | (rows["Ablations"] if name in (given.ablate or ["lakes"]) else {})
         folder.mkdir(parents=True, exist_ok=True)
-        bench, runs = Bench(transfer, folder), []
+        bench, runs = Bench(transfer, folder, given.training_budget), []
         # Row by row, so that the seeds of a row share one encoding of the regions.
         for number, (label, row) in enumerate(every.items()):
             for seed in seeds if not given.row or label.startswith(tuple(given.row)) else ():

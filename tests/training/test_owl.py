@@ -23,20 +23,9 @@ def lakes(seed, west=5, count=80):
 
 def test_a_model_trained_on_the_command_line_finds_at_once_in_another_place(tmp_path, capsys):
     lakes(100).to_csv(tmp_path / "old.csv", index=False)
+    options = ["--target", TARGET, "--budget", "30", "--device", "cpu", "--json"]
     with pytest.raises(SystemExit, match="0"):
-        main(
-            [
-                "train",
-                str(tmp_path / "old.csv"),
-                "--target",
-                TARGET,
-                "--budget",
-                "30",
-                "-o",
-                str(tmp_path / "m"),
-                "--json",
-            ]
-        )
+        main(["train", str(tmp_path / "old.csv"), "-o", str(tmp_path / "m"), *options])
     assert json.loads(capsys.readouterr().out)["samples"] == 30
     assert sorted(file.name for file in (tmp_path / "m").iterdir()) == ["model.json", "model.safetensors"]
     new = lakes(101, west=40).set_index("site_id")
@@ -81,6 +70,9 @@ def test_training_refuses_before_any_work_and_overwrites_nothing(tmp_path):
     (tmp_path / "notes.txt").write_text("keep")
     for output, settings, message in (
         (tmp_path, {}, "already exists"),
+        (tmp_path / "notes.txt", {}, "cannot be used as a folder"),
+        (tmp_path / "notes.txt" / "m", {}, "not a folder that you may write in"),
+        (tmp_path / "m", {"device": "cuda:99"}, "finds no device"),
         (tmp_path / "m", {"strategy": "spread"}, "no model to train"),
         (tmp_path / "m", {"dense_labels": "cover.tif"}, "Add a --layer"),
         (tmp_path / "m", {"budget": 0.5}, "pays for no site"),

@@ -37,6 +37,8 @@ def train(
     dense_labels: Mask | str | None = None,
     sites: Source | None = None,
     expect: Expectations | None = None,
+    ids: Source | None = None,
+    device: str | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Train on a table with known results, and save the model in a new folder. Returns what it was trained on.
@@ -52,10 +54,13 @@ def train(
             f"The strategy {strategy_name(strategy)} has no model to train: give it earlier results with --history. "
             f"These have: {trainable}."
         )
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise WherenextError(f"{folder} already exists, and a campaign may rely on it. Name a new or empty folder.")
+    from wherenext.strategies.owl.models import check_free
+
+    check_free(folder)
     given = settings | {"target": target, "budget": budget or 0, "strategy": strategy}
-    case = table_case(settings_from(given), data, sites, None, expect)
+    if device:
+        given["options"] = {**(settings.get("options") or {}), "device": device}
+    case = table_case(settings_from(given), data, sites, None, expect, ids)
     if budget is None:
         usual = USUAL_SAMPLES * float(case.pool.sample(20_000).cost.mean())
         case = replace(case, settings=case.settings.changed(budget=usual))
@@ -92,10 +97,7 @@ def train_on(
         raise WherenextError(f"A budget of {settings.budget:,.10g} pays for no site, so there is nothing to train on.")
     finds = int(case.answers.at(queried).find.sum())
     about = {"strategy": strategy_name(kind), "target": settings.target, "samples": len(queried), "finds": finds}
-    try:
-        owl.save(folder, about)
-    except OSError as error:
-        raise WherenextError(f"The model cannot be saved in {folder}: {error.strerror}.") from error
+    owl.save(folder, about)
     return about
 
 

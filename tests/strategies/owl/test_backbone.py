@@ -43,6 +43,33 @@ def test_a_checkpoint_in_prithvis_layout_is_loaded_fine_tuned_and_saved(prithvi,
     np.testing.assert_allclose(later.score(truth.sites).probability, strategy.score(truth.sites).probability)
 
 
+def test_a_model_fetches_no_backbone_and_accepts_only_its_own_wherever_that_lies(
+    prithvi, tmp_path_factory, monkeypatch
+):
+    hub = pytest.importorskip("huggingface_hub")
+    (folder, weights), (concepts, truth), elsewhere = prithvi, planted(10), tmp_path_factory.mktemp("elsewhere")
+    strategy = Prithvi(task_of(concepts, truth, Pictures(truth), backbone=str(folder), **SMALL_PATCHES))
+    strategy.learn(truth[:2])
+    strategy.save(elsewhere / "model", {})
+    moved = folder.rename(elsewhere / "moved")
+
+    def offline(name, allow_patterns, local_files_only=False):
+        assert local_files_only
+        raise FileNotFoundError(name)
+
+    def opened(**options):
+        return Prithvi(task_of(concepts, truth, Pictures(truth), model=elsewhere / "model", **options))
+
+    monkeypatch.setattr(hub, "snapshot_download", offline)
+    with pytest.raises(WherenextError, match="not on this machine"):
+        opened()
+    np.testing.assert_allclose(opened(backbone=str(moved)).view(truth.sites).chance, strategy.view(truth.sites).chance)
+    other = moved.rename(elsewhere / "other")
+    torch.save(weights | {"encoder.blocks.0.norm1.bias": torch.ones(32)}, other / "Prithvi_EO_V2_tiny.pt")
+    with pytest.raises(WherenextError, match="not the one that was learned with"):
+        opened(backbone=str(other))
+
+
 @pytest.mark.parametrize("family", ["ViT", "Dinov2"])
 def test_converted_weights_give_what_transformers_computes(family, tmp_path):
     transformers = pytest.importorskip("transformers")

@@ -214,16 +214,12 @@ def test_a_pretrained_encoder_is_used_without_the_rest_of_its_model(world, train
     np.testing.assert_allclose(owl.score(world[1].sites).probability, 0.5)
 
 
-def test_a_model_that_does_not_fit_is_refused(world, trained, tmp_path):
-    concepts, truth = world
+def test_a_model_that_does_not_fit_is_refused(world, trained):
+    truth = world[1]
     with pytest.raises(WherenextError, match="trained with orthogonalise=True"):
         OwlGreedy(task_of(*world, model=trained[0]))
     with pytest.raises(WherenextError, match="none of the model's concepts"):
         taught(Owl, task_of(tuple(Concept(f"x{n}") for n in range(6)), truth, model=trained[0]), truth[:0])
-    (tmp_path / "model.json").write_bytes((trained[0] / "model.json").read_bytes())
-    (tmp_path / "model.safetensors").write_bytes(b"cut short")
-    with pytest.raises(WherenextError, match="not an OWL-GPS model"):
-        Owl(task_of(concepts, truth, model=tmp_path))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A pretrained ViT for the foundation-model baseline: Prithvi, or a ViT or DINOv2 in the transformers layout."""
 
+import hashlib
 import json
 import pickle
 from pathlib import Path
@@ -14,6 +15,8 @@ from torch.nn import functional
 from wherenext.core.errors import WherenextError
 from wherenext.strategies.owl.tensors import Tensors, under
 from wherenext.strategies.owl.vit import Block, sincos_3d
+
+_FILES = ["config.json", "*.safetensors", "*.pt"]
 
 
 class Backbone(nn.Module):
@@ -37,6 +40,12 @@ class Backbone(nn.Module):
                 f"({type(error).__name__}: {str(error).splitlines()[0]}). Name one of those."
             ) from error
         self.requires_grad_(False)
+
+    def digest(self) -> str:
+        whole = hashlib.sha256(self.bias.cpu().numpy().tobytes())
+        for weight in self.parameters():
+            whole.update(weight.cpu().numpy().tobytes())
+        return whole.hexdigest()
 
     def _build(self, weights: Tensors, config: dict[str, Any], concepts: int, tuned_blocks: int) -> None:
         kernel = weights["patch_embed.proj.weight"]
@@ -76,13 +85,36 @@ class Backbone(nn.Module):
         return torch.cat([tokens[:, :1], tokens[:, 1:].unflatten(1, (self.frames, -1)).mean(1)], dim=1)[:, None]
 
 
-def _folder(name: str) -> Path:
-    if Path(name).is_dir():
-        return Path(name)
+def check_at_hand(name: str) -> None:
+    """A model may be someone else's, so the backbone that it names is neither fetched nor sought on a network share."""
+    if name.replace("\\", "/").startswith("//") or _on_this_machine(name) is None:
+        raise WherenextError(
+            f"The model needs the backbone '{name}', which is not on this machine. Give its folder, or its name on the "
+            "Hugging Face Hub to fetch it, with --option backbone=."
+        )
+
+
+def _on_this_machine(name: str) -> Path | None:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(name, allow_patterns=["config.json", "*.safetensors", "*.pt"]))
+        if Path(name).is_dir():
+            return Path(name)
+        cached = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
+    except (OSError, ValueError):
+        return None
+    return cached if _weight_files(cached) else None
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.safetensors")) or sorted(folder.glob("*.pt"))
+
+
+def _folder(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return _on_this_machine(name) or Path(snapshot_download(name, allow_patterns=_FILES))
     except (OSError, ValueError) as error:
         raise WherenextError(
             f"The backbone '{name}' is not a folder, and could not be fetched from the Hugging Face Hub "
@@ -92,7 +124,7 @@ def _folder(name: str) -> Path:
 
 def _read(folder: Path) -> tuple[dict[str, Any], Tensors]:
     config = json.loads((folder / "config.json").read_bytes()) if (folder / "config.json").exists() else {}
-    files = sorted(folder.glob("*.safetensors")) or sorted(folder.glob("*.pt"))
+    files = _weight_files(folder)
     if len(files) != 1:
         raise WherenextError(f"{folder} holds {len(files)} .safetensors or .pt files. A backbone's folder needs one.")
     # Prithvi is published only as .pt. With weights_only, reading one runs none of its code.

@@ -12,6 +12,8 @@ from wherenext.core.errors import WherenextError
 ENCODING = ("columns", "place", "patches", "patch_size", "resolution_m", "grid", "frames", "backbone", "tuned_blocks")
 """The settings that shape the concept encoder."""
 FIXED_BY_MODEL = (*ENCODING, "orthogonalise", "network")
+KEPT_FROM_MODEL = ("graded", "water", "disc_m", "focal_gamma", "focal_alpha", "expectation_weight")
+"""What a model's outputs mean depends on these, so they stay as in its training unless an option says otherwise."""
 
 
 class Settings(BaseModel):
@@ -86,10 +88,13 @@ class Settings(BaseModel):
 
 
 def settle(preset: Mapping[str, Any], options: Mapping[str, Any], saved: Mapping[str, Any]) -> Settings:
-    """A variant's `preset`, then the user's `options`. Neither may contradict the settings `saved` with weights."""
+    """The settings `saved` with weights, then a variant's `preset`, then the user's `options`.
+
+    Neither may change what shapes the weights. A backbone may have moved, so it is known by its hash instead.
+    """
     settings = _checked({**saved, **preset, **options})
     for name, value in saved.items():
-        if getattr(settings, name) != value:
+        if name in FIXED_BY_MODEL and name != "backbone" and getattr(settings, name) != value:
             raise WherenextError(
                 f"The model was trained with {name}={value}, but this strategy and its options ask for "
                 f"{getattr(settings, name)}. Use the strategy and options that it was trained with, or train another."

@@ -39,7 +39,7 @@ class ConceptSpace(nn.Module):
 
     def __init__(self, settings: Settings, facts: dict[str, Any], weights: Tensors | None = None) -> None:
         super().__init__()
-        self.settings, self.facts = settings, facts
+        self.settings = settings
         self.columns = [Channel(**channel) for channel in facts["columns"]]
         self.layers = [Channel(**channel) for channel in facts["layers"]]
         if len(self.columns) + len(self.layers) > MOST_CHANNELS:
@@ -65,6 +65,13 @@ class ConceptSpace(nn.Module):
         if not self.names:
             raise WherenextError("With these options OWL-GPS has no concept to learn from. Leave place=true.")
         self.register_buffer("waves", torch.randn(3 + len(self.columns), _WAVES, generator=generator(2)).double())
+        digest = self.backbone.digest() if self.backbone else None
+        if weights is not None and facts.get("backbone") != digest:
+            raise WherenextError(
+                f"The backbone '{settings.backbone}' is not the one that was learned with. Give that one with "
+                "--option backbone=, or train anew."
+            )
+        self.facts = facts | {"backbone": digest}
         if weights is not None:
             self.load_state_dict({**self.state_dict(), **{name: weights[name] for name in self.weights()}})
             self.requires_grad_(False)

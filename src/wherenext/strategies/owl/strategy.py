@@ -15,13 +15,14 @@ from wherenext.core.progress import track
 from wherenext.core.results import Results
 from wherenext.core.sites import Sites
 from wherenext.strategies.owl import labels, sampling
+from wherenext.strategies.owl.backbone import check_at_hand
 from wherenext.strategies.owl.learner import Learner
-from wherenext.strategies.owl.models import Model
+from wherenext.strategies.owl.models import Model, damaged
 from wherenext.strategies.owl.networks import Policy
 from wherenext.strategies.owl.reading import look, reasons, rough_labels, saliency
 from wherenext.strategies.owl.regions import Regions, regions_for
 from wherenext.strategies.owl.sampling import View
-from wherenext.strategies.owl.settings import ENCODING, FIXED_BY_MODEL, settle
+from wherenext.strategies.owl.settings import ENCODING, FIXED_BY_MODEL, KEPT_FROM_MODEL, settle
 from wherenext.strategies.owl.space import dated_channels
 from wherenext.strategies.owl.tensors import Tensors, generator, pack, repeatable, under, unpack, within
 from wherenext.strategies.protocol import Round, Scores, Strategy, Task
@@ -43,8 +44,10 @@ class OwlStrategy(Strategy):
         source = task.model or self.settings.encoder
         self.model = Model.load(Path(source)) if source else None
         if self.model:
-            fixed = {name: self.model.settings[name] for name in (FIXED_BY_MODEL if task.model else ENCODING)}
-            self.settings = settle(self.preset, task.options, fixed)
+            names = (*FIXED_BY_MODEL, *KEPT_FROM_MODEL) if task.model else ENCODING
+            self.settings = settle(self.preset, task.options, {name: self.model.settings[name] for name in names})
+            if self.settings.backbone and "backbone" not in task.options:
+                check_at_hand(self.settings.backbone)
         device = torch.device(self.settings.device)
         if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
             raise WherenextError(f"PyTorch finds no device '{device}'. Install a CUDA build of it, or use device=cpu.")
@@ -57,8 +60,13 @@ class OwlStrategy(Strategy):
         if task.patches is not None and self.settings.patches:
             self.scored_in_full = _PATCHES_SCORED
         # What is wrong must show now, before a campaign stores these settings.
-        if task.model:
-            _ = self.regions
+        if source:
+            try:
+                _ = self.learner if task.model else self.regions
+            except (KeyError, TypeError, ValueError, RuntimeError) as error:
+                if isinstance(error, torch.OutOfMemoryError):
+                    raise
+                raise damaged(Path(source)) from error
         elif self.settings.water or self.settings.frames > 1:
             layers = dated_channels(task.patches, self.settings.frames) if task.patches else ()
             labels.water_classes(layers, self.settings.water)
@@ -184,4 +192,4 @@ class OwlStrategy(Strategy):
     def save(self, folder: Path, about: dict[str, Any]) -> None:
         """Write the weights as a model. The buffers stay behind, as Algorithm 3 starts with empty ones."""
         space, settings = self.regions.space, self.settings.model_dump(mode="json", exclude={"encoder"})
-        Model(settings, space.facts, space.weights(), self.learner.policy.state_dict()).save(folder, about)
+        Model(about, settings, space.facts, space.weights(), self.learner.policy.state_dict()).save(folder)
