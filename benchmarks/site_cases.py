@@ -52,6 +52,11 @@ def broader(folder: Path):
         "lakes_few": lambda: derived("pfos_us_lakes", 0.1, budget=40, concepts=12),
         "lead_binary": lambda: derived("lead_illinois_indiana", 0.05, binary=True),
         "arsenic_west": lambda: derived("arsenic_araihazar", 0.1, rows="lon < lon.quantile(0.4)"),
+        "california_scarce": lambda: derived("pfas_california_wells", 0.02, budget=100, concepts=10, binary=True),
+        "lead_scarce": lambda: derived("lead_illinois_indiana", 0.02, budget=100, binary=True),
+        "arsenic_scarce": lambda: derived("arsenic_araihazar", 0.02, budget=100, binary=True),
+        "microcystin_scarce": lambda: derived("microcystin_us_lakes", 0.025, budget=100, concepts=10, binary=True),
+        "zion_scarce": lambda: _zion(folder / "zion", codes=(21, 22), boost=2.0, budget=100),
         "great_lakes": lambda: derived("pfos_great_lakes_2020", 0.15, budget=30),
         "zion_shrub": lambda: _zion(folder / "zion", codes=(71, 81, 90, 95)),
         "watershed": _watershed,
@@ -61,21 +66,21 @@ def broader(folder: Path):
     return {name: cache(make) for name, make in makers.items()}
 
 
-def _zion(folder: Path, codes):
-    """3,000 cells, with their bands and heights, of which open and wet ground are the finds."""
+def _zion(folder: Path, codes, boost=4.0, budget=60):
+    """3,000 cells, with their bands and heights, of which those with these land cover codes are the finds."""
     import rasterio
     from pyproj import Transformer
     from rasterio.transform import xy
 
     with rasterio.open(next(folder.glob("nlcd*.tif"))) as file:
         cover = file.read(1)
-        weight = np.where(np.isin(cover, codes), 4.0, 1.0).ravel() * (cover.ravel() != file.nodata)
+        weight = np.where(np.isin(cover, codes), boost, 1.0).ravel() * (cover.ravel() != file.nodata)
         cells = np.random.default_rng(0).choice(cover.size, 3000, replace=False, p=weight / weight.sum())
         places = xy(file.transform, *np.unravel_index(cells, cover.shape))
         lon, lat = Transformer.from_crs(file.crs, 4326, always_xy=True).transform(*places)
     table = pd.DataFrame({"site_id": cells, "lon": lon, "lat": lat, "result": np.isin(cover.ravel()[cells], codes) * 1})
     layers = [f"values:{path}" for path in sorted(folder.glob("*.tif")) if not path.name.startswith("nlcd")]
-    return case_of(table, 0.5, 60, layers=layers)
+    return case_of(table, 0.5, budget, layers=layers)
 
 
 def _watershed():

@@ -24,25 +24,21 @@ def train_on_scenes(given: dict[str, Any], json: bool) -> None:
 
 
 def survey_demo(folder: Path) -> None:
-    import numpy as np
-    import pandas as pd
-
     from wherenext.campaign import Campaign
     from wherenext.core.grid import Grid
-    from wherenext.demo.harbour import harbour
-    from wherenext.readers.pictures import cut
+    from wherenext.demo.harbour import write_flight, write_scenes
 
-    grid, budget, (picture, boxes) = Grid(8, 8), 16, harbour(seed=0)
-    columns, rows = ((boxes[:, :2] + boxes[:, 2:]) / 2 * grid.rows / len(picture)).astype(int).T
-    ships = np.bincount(rows * grid.columns + columns, minlength=grid.cells)
-    answers = pd.DataFrame({"site_id": grid.ids(), "result": ships, "image": list(cut(picture, grid, 60))})
+    grid, budget = Grid(8, 8), 16
+    answers = write_flight(folder / "harbour", grid)
+    write_scenes(folder / "harbour" / "scenes", {"train": 24, "val": 6, "test": 6})
     campaign = Campaign.create(folder / "harbour.wn", grid=grid, target="ship", budget=budget + 4)
     for _ in range(budget):
         campaign.record(answers[answers["site_id"].isin(campaign.suggest(1)["site_id"])])
     campaign.map(folder / "survey.png")
+    by_chance = budget * (answers["result"] > 0).mean()
     say(
         f"A drone's survey of a simulated harbour, cell by cell: ships in {campaign.status()['finds']} of the {budget} "
-        f"cells visited, where random cells would give {budget * (ships > 0).mean():.1f}. See {folder / 'survey.png'}."
+        f"cells visited, where random cells would give {by_chance:.1f}. See {folder / 'survey.png'}."
     )
 
 

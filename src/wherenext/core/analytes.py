@@ -19,6 +19,8 @@ _LABELLED = re.compile(
     r"(?<![a-z\d])(13c[\d-]|18o\d|d\d{1,2}-[a-z]|m\d?-?(pf[a-z]{2,4}|hfpo|fosa)|m2-?\d:2)|[a-z]-(d\d{1,2}|13c\d*)\b"
     r"|\bsurr(ogate)?\b|(?<!sulfur )(?<!sulphur )\((s|is|eis|nis|istd)\)|internal standard"
 )
+_NUMBERED = re.compile(r"cas[ _]?([\d-]+)[ _:]+(.+)|(.+?) ?[(\[](?:cas\D{0,6})?([\d-]+)[)\]]", re.IGNORECASE)
+_IN_WATER = re.compile(r", water(?=,|$)|(?<=filtered), (?:recoverable|total)$", re.IGNORECASE)  # as the USGS writes
 _PART_OF = re.compile(r"linear|branch|isomer|\b(sum|and|br|l|lin|precursors?|salt)\b|\+")
 
 
@@ -40,7 +42,11 @@ def identify(name: str, cas: str = "") -> Analyte:
     >>> identify("Nitrate as N, dissolved")
     Analyte(name='nitrate', fraction='dissolved', form='N')
     """
-    name = " ".join(name.split())
+    name = " ".join(_IN_WATER.sub("", name).split())
+    if len(name) > 300:
+        return Analyte(name)
+    if (numbered := _NUMBERED.fullmatch(name)) and cas_number(numbered[1] or numbered[4]):
+        name, cas = numbered[2] or numbered[3], numbered[1] or numbered[4]
     parts = _WITH_FRACTION.fullmatch(name)
     base, form = split_form(parts[2] or parts[3] if parts else name)
     if is_lab_standard(name):
@@ -78,9 +84,10 @@ def cas_number(text: str) -> str:
     >>> cas_number("0001763-23-1"), cas_number("1763-23-2")
     ('1763231', '')
     """
-    if not re.fullmatch(r"[0-9]{2,9}-?[0-9]{2}-?[0-9]", text.strip()):
+    found = re.fullmatch(r"(?:cas[ _]?)?([0-9]{2,9}-?[0-9]{2}-?[0-9])", text.strip(), re.IGNORECASE)
+    if not found:
         return ""
-    digits = text.strip().replace("-", "").lstrip("0")
+    digits = found[1].replace("-", "").lstrip("0")
     total = sum(place * int(digit) for place, digit in enumerate(reversed(digits[:-1]), 1))
     return digits if len(digits) > 4 and total % 10 == int(digits[-1]) else ""
 

@@ -21,6 +21,8 @@ _PARTS = {
 _PART_OF = {key(word): part for part, spellings in _PARTS.items() for word in spellings.split("|")}
 _PART = "|".join(sorted("|".join(_PARTS.values()).replace(" ", "[ _.-]?").split("|"), key=len, reverse=True))
 _ENDING = re.compile(rf"(?:(.*?)[ _.:,(-]+)??({_PART})[.)]?", re.IGNORECASE)
+_JOINED_ENDING = re.compile(r"(.*[A-Za-z\d][A-Z\d])(Flag|Qual|Qualifier|Rmk|Mdl|Rl|Lod|Loq|Units?|Result|Conc)")
+_FOOTNOTE = r"(?<=[)\]])[*†‡¹²³⁴ᵃᵇᶜ]+$|[*†‡]+$"
 _BEGINNING = re.compile(
     r"(result|conc|concentration|value|flag|qual|qualifier|rmk|mdl|rl|lod|loq)[ _.:]+(?:of )?(.+)", re.I
 )
@@ -42,15 +44,22 @@ def read_heading(text: str) -> Heading:
     """
     if len(text) > 200:
         return Heading(text)
-    name, unit = split_unit(re.sub(r" \(\d+\)$", "", text.strip()))
+    name, unit = split_unit(re.sub(rf" \(\d+\)$|{_FOOTNOTE}", "", text.strip()))
     part = VALUE
-    if ending := _ENDING.fullmatch(name):
+    if is_element(name, unit):
+        return Heading(name, part, unit)
+    if ending := _ENDING.fullmatch(name) or _JOINED_ENDING.fullmatch(name):
         name, part = ending[1] or "", _PART_OF[key(ending[2])]
     elif beginning := _BEGINNING.fullmatch(name):
         name, part = beginning[2], _PART_OF[key(beginning[1])]
     if not unit:
         name, unit = split_unit(name)
     return Heading(name, part, unit)
+
+
+def is_element(name: str, unit: str) -> bool:
+    """Whether a heading is neodymium or vanadium, and not short for non-detect or value."""
+    return name == "Nd" or (name.lower() in ("nd", "v") and bool(unit))
 
 
 def split_unit(text: str) -> tuple[str, str]:

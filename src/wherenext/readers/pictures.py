@@ -18,6 +18,11 @@ from wherenext.core.grid import Grid
 PictureLike: TypeAlias = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
+MOST_PIXELS = 170_000_000
+"""Of a picture that must be opened whole: more than any aerial camera's frame."""
+MOST_TIFF_PIXELS = 10_000_000_000
+"""A TIFF is shrunk as it is read."""
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 
 
 def read_picture(source: PictureLike, longest: int) -> Pixels:
@@ -28,9 +33,10 @@ def read_picture(source: PictureLike, longest: int) -> Pixels:
         with _opened(source) as image:
             image.draft("RGB", (longest, longest))
             source = ImageOps.exif_transpose(image)
-    if isinstance(source, Image.Image):
-        source = np.asarray(source if source.mode.startswith(("I", "F")) else source.convert("RGB"))
-    picture = Image.fromarray(to_rgb(source))
+    if isinstance(source, Image.Image) and not source.mode.startswith(("I", "F")) and all(source.size):
+        picture = source.convert("RGB")
+    else:
+        picture = Image.fromarray(to_rgb(source))
     picture.thumbnail((longest, longest), Image.Resampling.LANCZOS)
     return np.asarray(picture)
 
@@ -86,13 +92,16 @@ def to_png(picture: Pixels) -> bytes:
 @contextmanager
 def _opened(source: str | os.PathLike[str] | bytes) -> Iterator[Image.Image]:
     name = "The picture" if isinstance(source, bytes) else str(source)
+    file = io.BytesIO(source) if isinstance(source, bytes) else Path(source).expanduser()
     try:
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else Path(source).expanduser()) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > MOST_PIXELS:
+                raise Image.DecompressionBombError
             yield image
     except FileNotFoundError:
         raise WherenextError(f"There is no picture {name}. Check its path.") from None
     except Image.DecompressionBombError:
-        raise WherenextError(f"{name} has too many pixels to open whole. Save it smaller, or as a TIFF.") from None
+        raise WherenextError(f"{name} has over {MOST_PIXELS:,} pixels. Save it smaller, or as a TIFF.") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise WherenextError(f"{name} cannot be read as a picture. Save it as JPEG, PNG or TIFF.") from error
 
@@ -105,6 +114,8 @@ def _raster(path: Path) -> Iterator[Any]:
         raise WherenextError(f"There is no picture {path}. Check its path.")
     try:
         with warnings.catch_warnings(action="ignore"), rasterio.open(path, driver="GTiff") as raster:
+            if raster.width * raster.height > MOST_TIFF_PIXELS:
+                raise WherenextError(f"{path} has over {MOST_TIFF_PIXELS:,} pixels. Crop it, or save it coarser.")
             yield raster
     except rasterio.errors.RasterioError as error:
         raise WherenextError(f"{path} cannot be read as a picture. Save it as JPEG, PNG or TIFF.") from error

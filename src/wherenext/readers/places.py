@@ -13,6 +13,7 @@ from wherenext.core.arrays import Bools, Floats
 from wherenext.core.errors import WherenextError, listed
 from wherenext.core.ground import to_xyz
 from wherenext.core.names import words
+from wherenext.readers.formats.files import check_parquet
 from wherenext.readers.tables import Source, Table, read_table, read_tables
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ def _features(path: Path, sheet: str | None) -> pd.DataFrame | None:
         if spatial:
             import geopandas
 
+            check_parquet(path.name, path)
             return geopandas.read_parquet(path)
     if suffix == ".zip" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:

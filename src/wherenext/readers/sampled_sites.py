@@ -9,7 +9,7 @@ from wherenext.core.target import Target
 from wherenext.readers.lab.layout import Layout, NotResults, lay_out
 from wherenext.readers.lab.options import ANY_FILE
 from wherenext.readers.places import coordinate_columns, read_places
-from wherenext.readers.results import ReadOptions, read_results
+from wherenext.readers.results import ReadOptions, read_results, result_columns
 from wherenext.readers.tables import SeveralTables, Source, Table, read_table
 
 
@@ -28,6 +28,8 @@ def site_table(
     try:
         if layout.roles["value"] and (layout.roles["analyte"] or layout.roles["cas"]):
             return _sampled(source, target, crs, columns, reading), None
+        if _describes_samples(layout, target):
+            return _sampled(source, target, crs, columns, reading), None
         if _has_visits(layout, crs):
             sampled = _sampled(source, target, crs, columns, reading).frame.iloc[:, 0]
             ids = table.text(layout.roles["site"][0])
@@ -35,6 +37,13 @@ def site_table(
     except NotResults:
         pass
     return table, crs
+
+
+def _describes_samples(layout: Layout, target: Target) -> bool:
+    """Whether this is a workbook's sheet of specimens or bottles, several to a site, with the results on another."""
+    table, site = layout.table, layout.column("site")
+    repeats = site in table.frame.columns and table.frame[site].dropna().duplicated().any()
+    return bool(table.sheet and repeats and not result_columns(table, target))
 
 
 def _has_visits(layout: Layout, crs: str | None) -> bool:

@@ -14,12 +14,12 @@ from wherenext.core.sites import Sites
 from wherenext.core.table_pool import TablePool
 from wherenext.core.target import Target
 from wherenext.readers.concept_columns import choose_concepts, named_column
+from wherenext.readers.formats.limits import MOST_ROWS
 from wherenext.readers.places import coordinate_columns, positions
 from wherenext.readers.results import result_columns
 from wherenext.readers.sampled_sites import site_table
 from wherenext.readers.tables import Source, Table
 
-MOST_SITES = 20_000_000
 MOST_COLUMNS = 5_000
 
 _SITES = ("site", "station", "well", "location", "monitoring location", "point", "lake", "plot", "cell")
@@ -44,9 +44,9 @@ def read_sites(
     table, crs = site_table(source, target, crs, columns, reading or Answers())
     if not len(table.frame):
         raise WherenextError(f"{table.name} holds no sites. It needs a row for each, below the column names.")
-    if len(table.frame) > MOST_SITES or table.frame.shape[1] > MOST_COLUMNS:
+    if len(table.frame) > MOST_ROWS or table.frame.shape[1] > MOST_COLUMNS:
         raise WherenextError(
-            f"{table.name} is past the limit of {MOST_SITES:,} rows and {MOST_COLUMNS:,} columns. "
+            f"{table.name} is past the limit of {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns. "
             "Cut it down, or search an area instead."
         )
     place = positions(table, crs)

@@ -16,7 +16,7 @@ from wherenext.loop.search import check_count
 from wherenext.readers.fingerprints import fingerprint
 from wherenext.readers.scenes import Scene, categories_of, read_scenes, read_split
 from wherenext.strategies.registry import strategy_name
-from wherenext.strategies.survey.models import FORMAT, MOST_CATEGORIES, Model, require_deep
+from wherenext.strategies.survey.models import FORMAT, MOST_CATEGORIES, UNFINISHED, Model, require_deep
 from wherenext.strategies.survey.settings import SETTINGS
 from wherenext.training.survey import folder as folders
 
@@ -77,15 +77,14 @@ def _fit(model: Model, train: list[Scene], val: list[Scene], device: str, seed: 
 
     from wherenext.strategies.owl.tensors import to_bytes
     from wherenext.strategies.survey.devices import find_device
-    from wherenext.training.survey import recipes
+    from wherenext.training.survey.recipes import RECIPES
     from wherenext.training.survey.stages import Workshop
 
-    work = model.folder / folders.UNFINISHED
+    work = model.folder / UNFINISHED
     try:
         shop = Workshop(work, cache or work / "cache", seed, find_device(device))
         with torch.random.fork_rng([]):
-            recipe = getattr(recipes, model.strategy, recipes.baseline)
-            searcher = recipe(model, train, val, shop)
+            searcher = RECIPES[model.strategy](model, train, val, shop)
     except WherenextError:
         folders.abandon_if_idle(model.folder)
         raise

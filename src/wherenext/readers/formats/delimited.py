@@ -18,9 +18,9 @@ from pyarrow import csv as arrow_csv
 from wherenext.core.errors import WherenextError
 from wherenext.core.measurements import TEXT
 from wherenext.readers.formats.header import HEAD_ROWS, find_header, unique_names, usual_names
+from wherenext.readers.formats.limits import MOST_ROWS, check_shape
 
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
-MOST_COLUMNS = 20_000
 _HEAD_CHARACTERS = 1 << 20
 
 
@@ -36,9 +36,11 @@ class Sheet:
 def read_delimited(name: str, opened: Callable[[], IO[bytes]]) -> Sheet:
     """Read a CSV file or any of its relatives. `opened` gives the file from its start each time it is called."""
     with opened() as stream:
-        # Left free to choose among all code pages, a lone µ or é is often taken for a Cyrillic or Arabic letter.
-        fits = from_bytes(_telling_block(stream), cp_isolation=_ENCODINGS, threshold=1)
-    encoding = min((fit.encoding for fit in fits), key=_ENCODINGS.index, default="")
+        lines, sample = _skim(stream)
+    # Left free to choose among all code pages, a lone µ or é is often taken for a Cyrillic or Arabic letter.
+    fit = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
+    encoding = "" if fit is None else fit.encoding
+    check_shape(name, lines, 1)
     with io.TextIOWrapper(opened(), encoding or "ascii", errors="replace", newline="") as text:
         start = text.read(_HEAD_CHARACTERS).lstrip("\ufeff")
     if not encoding or re.search(r"[\x00-\x08\x0e-\x19]", start):
@@ -49,8 +51,7 @@ def read_delimited(name: str, opened: Callable[[], IO[bytes]]) -> Sheet:
         position = find_header(head)
         if position is None:
             return Sheet(pd.DataFrame(), [])
-        if len(head[position]) > MOST_COLUMNS:
-            raise WherenextError(f"{name} has more than {MOST_COLUMNS:,} columns, which is the limit.")
+        check_shape(name, lines, len(head[position]))
         with opened() as stream:
             frame = _body(name, stream, encoding, separator, unique_names(head[position]), position)
     except (csv.Error, pa.ArrowInvalid, UnicodeError) as error:
@@ -61,12 +62,13 @@ def read_delimited(name: str, opened: Callable[[], IO[bytes]]) -> Sheet:
     return Sheet(frame, head[:position], separator)
 
 
-def _telling_block(stream: IO[bytes]) -> bytes:
-    """The first megabyte that is not all ASCII, cut between characters, or else the first megabyte."""
-    first = block = stream.read(_HEAD_CHARACTERS)
-    while block and block.isascii():
-        block = stream.read(_HEAD_CHARACTERS)
-    return block.rstrip(bytes(range(128, 256))) if len(block) == _HEAD_CHARACTERS else block or first
+def _skim(stream: IO[bytes]) -> tuple[int, bytes]:
+    """How many lines there are, up to the limit, and the first megabyte that is not all ASCII, if there is one."""
+    lines, sample = 0, b""
+    while lines <= MOST_ROWS and (block := stream.read(_HEAD_CHARACTERS)):
+        lines += block.count(b"\n") or block.count(b"\r")
+        sample = block if sample.isascii() else sample
+    return lines, sample.rstrip(bytes(range(128, 256))) if len(sample) == _HEAD_CHARACTERS else sample
 
 
 def _head(start: str, separator: str) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """Telling the kinds of file apart by what they hold, and opening archives."""
 
 import gzip
+import io
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -13,11 +14,8 @@ import pyarrow as pa
 
 from wherenext.core.errors import WherenextError
 from wherenext.readers.formats.delimited import Sheet, read_delimited
+from wherenext.readers.formats.limits import MOST_MEMBERS, check_expansion, check_shape, check_size, most_unpacked
 from wherenext.readers.formats.workbook import read_workbook
-
-MOST_BYTES = 4 << 30
-"""The most that a file, or everything in an archive, may hold."""
-MOST_MEMBERS = 1000
 
 _TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".tab", ".rdb", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
 
@@ -29,7 +27,7 @@ def read_parts(path: Path, wanted: Callable[[str], bool]) -> Parts:
     if path.is_dir():
         raise WherenextError(f"{path} is a folder. Name the file in it that holds the table.")
     try:
-        _check_size(path.name, path.stat().st_size)
+        check_size(path.name, path.stat().st_size)
         yield from _parts(path.name, lambda: path.open("rb"), wanted, packed=False)
     except FileNotFoundError:
         raise WherenextError(f"There is no file {path}. Check the name and the folder.") from None
@@ -39,9 +37,18 @@ def read_parts(path: Path, wanted: Callable[[str], bool]) -> Parts:
         raise WherenextError(f"{path.name} is damaged or incomplete ({error}). Fetch or save it again.") from error
 
 
-def _check_size(name: str, size: int) -> None:
-    if size > MOST_BYTES:
-        raise WherenextError(f"{name} holds more than {MOST_BYTES >> 30} GB, which is the limit. Split it up.")
+def check_parquet(name: str, source: Path | IO[bytes]) -> None:
+    import pyarrow.parquet
+
+    facts = pyarrow.parquet.read_metadata(source)
+    check_shape(name, facts.num_rows, facts.num_columns)
+    check_size(name, sum(facts.row_group(number).total_byte_size for number in range(facts.num_row_groups)))
+
+
+def check_archive(name: str, archive: zipfile.ZipFile) -> None:
+    """zipfile unpacks no more than the sizes that an archive declares, so these can be trusted."""
+    members = archive.infolist()
+    check_expansion(name, sum(each.compress_size for each in members), sum(each.file_size for each in members))
 
 
 def _parts(name: str, opened: Callable[[], IO[bytes]], wanted: Callable[[str], bool], packed: bool) -> Parts:
@@ -49,14 +56,15 @@ def _parts(name: str, opened: Callable[[], IO[bytes]], wanted: Callable[[str], b
         start = stream.read(4)
         stream.seek(0)
         if start == b"PAR1":
+            check_parquet(name, stream)
             yield "", pd.read_parquet(stream)
-        elif start == b"\xd0\xcf\x11\xe0" or (start[:2] == b"PK" and start[2:3] < b" " and _is_workbook(stream)):
+        elif start == b"\xd0\xcf\x11\xe0" or (start[:2] == b"PK" and start[2:3] < b" " and _is_workbook(name, stream)):
             yield from read_workbook(name, stream, wanted)
         elif start == b"PK\x03\x04" and not packed:
             yield from _members(name, zipfile.ZipFile(stream), wanted)
         elif start[:2] == b"\x1f\x8b" and not packed:
-            with gzip.open(stream) as unpacked:
-                _check_size(name, unpacked.seek(MOST_BYTES + 1))
+            size = stream.seek(0, io.SEEK_END)
+            check_expansion(name, size, _unpacked(stream).seek(most_unpacked(size) + 1))
             yield "", read_delimited(name, lambda: _unpacked(stream))
         else:
             yield "", read_delimited(name, opened)
@@ -67,10 +75,10 @@ def _unpacked(stream: IO[bytes]) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(stream))
 
 
-def _is_workbook(stream: IO[bytes]) -> bool:
+def _is_workbook(name: str, stream: IO[bytes]) -> bool:
     archive = zipfile.ZipFile(stream)
     stream.seek(0)
-    _check_size("The archive", sum(member.file_size for member in archive.infolist()))
+    check_archive(name, archive)
     return not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
 
 

@@ -11,14 +11,21 @@ from wherenext.core.errors import WherenextError
 from wherenext.core.measurements import TEXT
 from wherenext.readers.formats.delimited import Sheet
 from wherenext.readers.formats.header import HEAD_ROWS, find_header, unique_names
+from wherenext.readers.formats.limits import MOST_SHEET_CELLS
 
 
 def read_workbook(name: str, stream: IO[bytes], wanted: Callable[[str], bool]) -> Iterator[tuple[str, Sheet]]:
     """Each wanted sheet that holds anything, with its title."""
     try:
         book = CalamineWorkbook.from_filelike(stream)
+        room = MOST_SHEET_CELLS
         for title in filter(wanted, book.sheet_names):
-            cells = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+            last_row, last_column = sheet.end or (0, 0)
+            room -= (last_row + 1) * (last_column + 1)
+            if room < 0:
+                raise _too_large(name)
+            cells = sheet.to_python(skip_empty_area=False)
             head = [[as_text(cell) for cell in row] for row in cells[:HEAD_ROWS]]
             position = find_header(head)
             if position is not None:
@@ -26,9 +33,18 @@ def read_workbook(name: str, stream: IO[bytes], wanted: Callable[[str], bool]) -
                 numbers = range(position + 2, len(cells) + 1)
                 yield title, Sheet(pd.DataFrame(rows, numbers, unique_names(head[position]), TEXT), head[:position])
     except CalamineError as error:
+        if "limit exceeded" in str(error):
+            raise _too_large(name) from None
         raise WherenextError(
             f"{name} cannot be read as a workbook ({error}). Remove any password, and save it again."
         ) from error
+
+
+def _too_large(name: str) -> WherenextError:
+    return WherenextError(
+        f"{name} spans more than {MOST_SHEET_CELLS:,} cells, which is the limit for a workbook. Delete any stray cell "
+        "far from the table, or save the sheet as CSV."
+    )
 
 
 def as_text(cell: object) -> str:

@@ -16,6 +16,7 @@ from wherenext.readers.lab.layout import Layout
 
 EMPTY = "empty"
 STATES = (states.REJECTED, states.LABEL, states.BELOW, states.ABOVE, states.PRESENT, states.DETECTED, EMPTY)
+_MOST_CODES = 12
 _PLAIN = r"[-+]?[0-9.,]*[0-9][.,]?(?:[eE][-+]?[0-9]+)?"
 
 
@@ -57,6 +58,12 @@ def read_amounts(layout: Layout, entries: Entries) -> Amounts:
     number = np.where(has(marks.NON_DETECT | marks.TRACE) & (number <= 0), np.nan, number)
     limits = {limit: _limit(layout, entries, limit, unit) for limit in LIMITS}
     detection, reporting, _ = (limits[limit].in_own_unit for limit in LIMITS)
+    notes = []
+    if not has(marks.NON_DETECT).any():
+        at_limit = ((number == detection) | (number == reporting)) & ~has(marks.ESTIMATE)
+        if coded := _coded_non_detects(layout, entries.lines, at_limit):
+            found[coded[1]] |= marks.NON_DETECT
+            notes.append(f"The results that '{coded[0]}' sets apart all equal their limits, so they are non-detects.")
     # A method with a limit cannot have measured a zero.
     zero = np.flatnonzero(number == 0)
     zero = zero[np.fmin(detection[zero], reporting[zero]) > 0]
@@ -92,11 +99,23 @@ def read_amounts(layout: Layout, entries: Entries) -> Amounts:
         if taken.any():
             value, unit = np.where(taken, limits[limit].value, value), unit.where(~taken, limits[limit].unit)
     state[trace & np.isnan(value)] = STATES.index(states.BELOW)
-    notes = []
     if (below & bare & ~has(marks.AT_DETECTION | marks.AT_REPORTING) & (detection < reporting)).any():
         notes.append(f"A non-detect with no number is taken as below the {usual.replace('_', ' ')}.")
     label = entries["value"].where(bare & ~has(marks.NOTHING) | has(marks.YES_NO), Cells.same("", len(number)))
     return Amounts(state, value, unit, label, found, notes)
+
+
+def _coded_non_detects(layout: Layout, lines: Ints, at_limit: Bools) -> tuple[str, Bools] | None:
+    """A column of a laboratory's own codes, one of which stands only beside results at their limit, and those results."""
+    if at_limit.sum() < 2 or at_limit.all() or "censored" in layout.options.columns:
+        return None
+    for column in [*layout.roles["qualifier"], *layout.unassigned()]:
+        cells = Cells.of(layout.table, column)[lines]
+        if len(cells.texts) <= _MOST_CODES:
+            coded = ~np.isin(cells.codes, cells.codes[~at_limit])
+            if 2 * coded.sum() > at_limit.sum() and np.bincount(cells.codes[coded]).max() > 1:
+                return column, coded
+    return None
 
 
 @dataclass
@@ -152,7 +171,8 @@ def _flags(layout: Layout, entries: Entries, bare: Bools) -> Ints:
         found[entries[part].each(lambda text, words=non_detect: text.lower() in words)] |= marks.NON_DETECT  # type: ignore[misc]
         found |= entries[part].each(lambda text: marks.read_qualifier(text, {}), np.int32)
     found[entries["detected"].each(lambda text: text.lower() in marks.YES)] |= marks.PRESENT
-    found[layout.cells("reportable").each(lambda text: text.lower() in marks.NO)[entries.lines]] |= marks.REJECTED
+    withdrawn = layout.saying("reportable", marks.NO) | layout.saying("rejected", (*marks.YES, *marks.VOIDED))
+    found[withdrawn[entries.lines]] |= marks.REJECTED
     for column in layout.roles["comment"]:
         comments = Cells.of(layout.table, column)
         comments = comments.where(comments.matching("reject|void|detect"), Cells.same("", len(comments)))

@@ -12,7 +12,7 @@ from wherenext.core.units import known_unit, medium_of_unit
 from wherenext.readers.formats.numbers import plain_numbers
 from wherenext.readers.lab import marks
 from wherenext.readers.lab.cells import Cells
-from wherenext.readers.lab.layout import Layout
+from wherenext.readers.lab.layout import Layout, resembled_roles
 from wherenext.readers.tables import Table
 
 _MOST_ANALYTES = 5000
@@ -58,7 +58,48 @@ def holds_flags(table: Table, column: str) -> bool:
         return True
     # U may be urban, and ND North Dakota.
     codes = {text.lower() for text in texts}
-    return bool(codes & {"u", "uj", "nd"}) and (column.startswith("column ") or bool(codes & {"j", "uj", "="}))
+    if not codes & {"u", "uj", "nd"} or re.search("state|urban|sex|gender|confine", key(column)):
+        return False
+    return column.startswith("column ") or bool(codes & {"j", "uj", "=", "d"}) or bool(table.blank(column).any())
+
+
+def holds_words(table: Table, column: str) -> bool:
+    return bool(_wordy(table, column, 1)[0])
+
+
+def holds_yes_or_no(table: Table, column: str) -> bool:
+    if column not in table.frame.columns or table.frame[column].dtype.name == "geometry":
+        return False
+    texts = Cells.of(table, column).without_placeholders().texts
+    return bool(texts.str.lower().isin(["", *marks.YES, *marks.NO]).all())
+
+
+def likely_roles(table: Table, column: str, name: str | None = None) -> list[str]:
+    """The roles of a column that has no usual name: those that its `name` hints at and its cells bear out."""
+    hinted = resembled_roles(name or column) if column in table.frame.columns else []
+    if units := [role for role in hinted if role.endswith("_unit")]:
+        return units if holds_units(table, column) else []
+    for role in hinted:
+        if role in ("censored", "detected"):
+            suits = holds_yes_or_no(table, column)
+        elif role == "qualifier":
+            # A lone R or K means too many things to be trusted under a name that does not say "qualifier".
+            telling = marks.NON_DETECT | (marks.REJECTED | marks.LETTER_K) * ("qual" in key(column))
+            texts, numbers = _wordy(table, column, 200)
+            suits = not numbers and any(marks.read_qualifier(text, {}) & telling for text in texts)
+        else:
+            suits = holds_results(table, column)
+        if suits:
+            return [role]
+    return []
+
+
+def holds_only_flags(table: Table, column: str) -> bool:
+    """As `holds_flags`, but not for an analyte that was never detected, whose every cell says ND or <MDL."""
+    if not holds_flags(table, column) or split_unit(column)[1] or table.units.get(column):
+        return False
+    only_non_detects = all(len(text) > 1 and marks.phrase(text) & marks.NON_DETECT for text in _wordy(table, column, 30)[0])
+    return column.startswith("column ") or not only_non_detects
 
 
 def holds_units(table: Table, column: str) -> bool:

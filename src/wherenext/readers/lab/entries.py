@@ -17,13 +17,16 @@ from wherenext.core.names import key
 from wherenext.core.target import Target
 from wherenext.core.units import known_unit, medium_of_unit, shift
 from wherenext.readers.lab.cells import Cells, combinations
-from wherenext.readers.lab.content import analyte_column, holds_flags, holds_results, holds_units, unit_in_title
+from wherenext.readers.lab.content import analyte_column, holds_flags, holds_only_flags, holds_results, holds_units, holds_yes_or_no, likely_roles, unit_in_title
 from wherenext.readers.lab.layout import Layout, NotResults
 from wherenext.readers.tables import Table
 
 LIMITS = ("detection_limit", "reporting_limit", "upper_limit")
 _PARTS = (VALUE, "unit", "qualifier", "detected", "censored", *LIMITS)
-_NEVER_MEASURED = re.compile(r"probability|rank|round|cost|x|y|easting|northing|fid|objectid|index|row|col|unnamed\d+")
+_NEVER_MEASURED = re.compile(
+    r"probability|rank|round|cost|x|y|easting|northing|fid|objectid|index|row|col|unnamed\d+|"
+    r"trip|stop|random|backup(?:for|\d)|(?:leg|away)(?:km|min|cells)"
+)
 
 Block = dict[str, list[str]]
 """The columns that hold each part of one analyte's results."""
@@ -66,23 +69,26 @@ def read_entries(layout: Layout, target: Target) -> Entries:
 
 def heading(column: str, target: Target) -> Heading:
     """As `read_heading`, but a target such as `water_level > 3` keeps its column's name whole."""
-    name, unit = split_unit(column)
-    for whole in (Heading(column), Heading(name, VALUE, unit)):
-        if target.reading(identify(whole.name).name):
-            return whole
-    return read_heading(column)
+    (name, unit), apart = split_unit(column), read_heading(column)
+    readings = [apart] * (apart.part != VALUE) + [Heading(column), Heading(name, VALUE, unit)]
+    return next((each for each in readings if each.name and target.reading(identify(each.name).name)), apart)
 
 
 def _long_block(layout: Layout) -> Block:
     table, roles = layout.table, layout.roles
+    likely_values = []
+    for column in layout.unassigned() if not layout.format.name else ():
+        for role in likely_roles(table, column) or ["qualifier"] * holds_flags(table, column):
+            (likely_values if role == VALUE else roles[role]).append(column)
     spare = [column for column in layout.unassigned() if column in table.frame.columns]
     block = {part: list(roles[part]) for part in _PARTS}
     if not layout.format.name:
-        block["qualifier"] += [column for column in spare if holds_flags(table, column)]
         block["unit"] = block["unit"] or [column for column in spare if holds_units(table, column)]
     if not block[VALUE]:
-        numeric = [column for column in spare if column not in block["qualifier"] and holds_results(table, column)]
-        block[VALUE] = [column for column in numeric if holds_results(table, column, censored=True)] or numeric
+        # A column with one cell that is not understood is still the likelier one, and must not lose to a limit.
+        numeric = [column for column in spare if holds_results(table, column) or _has_signs(table, column)]
+        signed = [each for each in numeric if _has_signs(table, each) or holds_results(table, each, censored=True)]
+        block[VALUE] = signed or likely_values or numeric
         if len(block[VALUE]) != 1:
             error = WherenextError if numeric else NotResults
             raise error(
@@ -95,6 +101,11 @@ def _long_block(layout: Layout) -> Block:
         worded = [*block[VALUE][1:], *(column for column in spare if "result" in key(column))]
         block["qualifier"] += [column for column in worded if holds_results(table, column, censored=True)]
     return block
+
+
+def _has_signs(table: Table, column: str) -> bool:
+    cells = Cells.of(table, column)
+    return bool(cells.matching(r"^<").any() and cells.matching(r"^<? ?[\d.,]+$").any())
 
 
 def _check_values_agree(table: Table, columns: list[str]) -> None:
@@ -119,14 +130,19 @@ def _wide_blocks(layout: Layout, target: Target) -> dict[str, Block]:
     loose: list[tuple[int, str, str]] = []
     owners: dict[int, str] = {}
     latest: dict[str, str] = {}
+    last = ""
+    headings = {column: heading(column, target) for column in table.header if column in spare or column in shared}
+    valued = {key(each.name): each.name for each in headings.values() if each.part == VALUE and each.name}
     for at, column in enumerate(table.header):
-        if column not in spare and column not in shared:
+        if column not in headings:
             continue
-        name, part, _ = heading(column, target)
-        name, part = ("", shared[column]) if column in shared and not target.reading(name) else (name, part)
-        other = part == VALUE and name and not target.reading(identify(name).name)
-        if other and holds_flags(table, column) and not is_built_in(identify(name).name):
-            name, part = "", "qualifier"
+        name, part, _ = headings[column]
+        if column in shared and not target.reading(name):
+            name, part = "", shared[column]
+        elif name and not target.reading(identify(name).name) and not is_built_in(identify(name).name):
+            name, part = _part_of(table, column, headings[column], valued)
+            # Its name is not that of a part, so it is taken to be of one analyte only: the one before it.
+            name = name or (last if not column.startswith("column ") else "")
         if part == VALUE and not name and column == layout.column(VALUE):
             name = RESULT
         if not name:
@@ -138,6 +154,7 @@ def _wide_blocks(layout: Layout, target: Target) -> dict[str, Block]:
         blocks[label][part].append(column)
         if part == VALUE:
             owners[at] = label
+            last = name if target.reading(identify(name).name) or name == RESULT or _is_analyte(table, column) else last
     kept = _measured(layout, target, blocks)
     owners = {at: label for at, label in owners.items() if label in kept}
     for part in _PARTS[1:]:
@@ -145,6 +162,28 @@ def _wide_blocks(layout: Layout, target: Target) -> dict[str, Block]:
         for at, owner in _owned(list(columns), list(owners)):
             kept[owners[owner]][part].append(columns[at])
     return kept
+
+
+def _part_of(table: Table, column: str, read: Heading, valued: dict[str, str]) -> tuple[str, str]:
+    """The analyte ("" if it names none) and the part of a column such as PFOS_NARS_FLAG, PFOSCen or Data Flag."""
+    if read.part != VALUE and key(read.name) in valued:
+        return read.name, read.part
+    spelt = key(read.name)
+    ends = (end for cut in range(1, len(spelt) - 1) for end in (spelt[:-cut], spelt[cut:]))
+    owner = next((valued[end] for end in ends if end in valued), "")
+    if owner and spelt == f"d{key(owner)}" and holds_yes_or_no(table, column):  # as EPA's ProUCL has it
+        return owner, "detected"
+    if read.part != VALUE and owner:
+        return owner, read.part
+    roles = likely_roles(table, column, key(column).replace(key(owner), "", 1))
+    roles = [role for role in roles if role in _PARTS[1:]] or ["qualifier"] * holds_only_flags(table, column)
+    return (owner, roles[0]) if roles else (read.name, read.part)
+
+
+def _is_analyte(table: Table, column: str) -> bool:
+    name, _, unit = read_heading(column)
+    unit = unit or table.units.get(column, "")
+    return bool(medium_of_unit(unit)) or is_built_in(identify(name).name) or holds_results(table, column, censored=True)
 
 
 def _owned(parts: list[int], values: list[int]) -> list[tuple[int, int]]:

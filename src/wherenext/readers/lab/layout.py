@@ -3,13 +3,17 @@
 import hashlib
 import re
 import tomllib
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
+
+from wherenext.core.arrays import Bools
 from wherenext.core.errors import WherenextError, listed
-from wherenext.core.headings import split_unit
+from wherenext.core.headings import is_element, split_unit
 from wherenext.core.names import key
 from wherenext.core.target import Target
 from wherenext.readers.lab.cells import Cells
@@ -59,6 +63,13 @@ class Layout:
     def cells(self, role: str) -> Cells:
         return Cells.of(self.table, self.column(role))
 
+    def saying(self, role: str, words: Collection[str]) -> Bools:
+        """Which rows have one of these words, in any column with this role."""
+        said = np.zeros(len(self.table.frame), bool)
+        for column in self.roles[role]:
+            said |= Cells.of(self.table, column).each(lambda text: text.lower() in words)
+        return said
+
     def unassigned(self) -> list[str]:
         """The columns with no role that are not concepts either."""
         taken = {column for columns in self.roles.values() for column in columns}
@@ -103,6 +114,8 @@ def usual_roles(column: str) -> tuple[tuple[str, int], ...]:
     >>> usual_roles("Sample Type (R, B, D)"), usual_roles("MDL (ng/L)")
     ((('sample_type', 0),), (('detection_limit', 0),))
     """
+    if is_element(*split_unit(column)):
+        return ()
     name = key(split_unit(re.sub(r"\s*[(\[].*", "", column[:200]) or column)[0]) or column.strip()
     if name in ("<", "<>", "</>", "</=/>"):
         return (("qualifier", 0),)
@@ -120,8 +133,25 @@ def signature(table: Table, target: Target) -> str:
     return hashlib.sha256(" ".join(telling).encode()).hexdigest()[:16]
 
 
+def resembled_roles(column: str) -> list[str]:
+    """The roles that a column's name hints at, likeliest first.
+
+    >>> resembled_roles("Less Than Reporting Level"), resembled_roles("Detected in blank?")
+    (['censored', 'reporting_limit'], [])
+    """
+    name, resembling = key(split_unit(column)[0]), _written()["resembling"]
+    if re.search(resembling["never"], name):
+        return []
+    return [role for role, pattern in resembling["roles"].items() if re.search(pattern, name)]
+
+
+@cache
+def _written() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("formats.toml").read_text("utf-8"))
+
+
 @cache
 def _catalogue() -> tuple[dict[str, list[re.Pattern[str]]], list[Format]]:
-    data: dict[str, Any] = tomllib.loads(files(__package__).joinpath("formats.toml").read_text("utf-8"))
+    data = _written()
     usual = {role: [re.compile(pattern) for pattern in patterns] for role, patterns in data["usual"].items()}
     return usual, [Format(**fields) for fields in data["formats"]]

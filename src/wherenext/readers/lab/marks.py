@@ -27,7 +27,8 @@ _PHRASES = [
     (rf"{_BELOW}{_REPORTING}", NON_DETECT | AT_REPORTING),
     (
         r"n ?d|nd ?<|< ?nd|no[nt]? ?detect(?:ed|s|able|ion)?|none detected|undetect(?:ed|able)|not (?:present|found)|"
-        r"absent|absence|negative|neg|<=?|lt|less than|below|left censored|n n",
+        r"absent|absence|negative|neg|<=?|lt|less than|below|left censored|n n|"
+        r"< ?(?:bg|nwg|l[dqc]|[es]ql|crql)|(?:below|less than) detection (?:or )?quanti\w+ limits?",
         NON_DETECT,
     ),
     (rf"(?:present|detected)(?: but)? {_BELOW}{_REPORTING}|(?:detected|present)(?: but)? not quantified|dnq|tr|trace|"
@@ -47,6 +48,7 @@ _NUMBER = re.compile(r"(\D*?)([-+−]?[.,]?\d(?:[\d.,]|[ \u00a0\u202f'’](?=\d{
 _FLAGS_IN_A_CELL = re.compile(r"(?:(?:[ujbhedkirqxn]{1,4}|cn|est|estimated)\b|[*+~=,;. -])*")
 _CODE = re.compile(r"[a-z]{1,2}\d*|[^aeio]{3,4}|[ujbhdkier]{3,4}|empc|est")
 YES, NO = ("yes", "y", "true", "t", "1", "x"), ("no", "n", "false", "f", "0")
+VOIDED = ("void", "voided", "reject", "rejected", "r", "invalid", "exclude", "excluded")
 
 
 class Cell(NamedTuple):

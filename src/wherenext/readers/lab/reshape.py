@@ -22,6 +22,8 @@ from wherenext.readers.tables import Table
 
 _OF_A_SAMPLE = ("site", "sample", "date", "time", "medium", "sample_type", "lon", "lat")
 _CRITERION = re.compile(r".*(mcl|limit|standard|criteri|guideline|actionlevel|screening|method|dilution).*|df|rsl")
+_STANDARD = re.compile(r"(us|epa|usepa|state|who)?(mcl|rsl|standard|criteri\w+|guideline|(action|screening)level)s?")
+_LIMITS = {"detection_limit": "MDL", "reporting_limit": "RL"}
 _MOST_HEADING_ROWS = 30
 
 
@@ -32,6 +34,8 @@ def reshaped(layout: Layout, others: Sequence[Layout], target: Target, known: Kn
     table = _filled_down(layout) or _samples_across(layout, target, known)
     table = table or _two_rows_of_headings(layout.table, target)
     if table is not None:
+        layout = lay_out(table, target, layout.options)
+    if (table := _limits_in_rows(layout)) is not None:
         layout = lay_out(table, target, layout.options)
     for other in others:
         table = _with_sample_sheet(layout, other)
@@ -55,6 +59,28 @@ def _filled_down(layout: Layout) -> Table | None:
     return replace(
         layout.table, frame=frame.assign(**{column: frame[column].groupby(sample).ffill() for column in about})
     )
+
+
+def _limits_in_rows(layout: Layout) -> Table | None:
+    """A wide table whose first rows give each analyte's limit or standard: the limits as columns, and no such rows."""
+    table = layout.table
+    if layout.format.name or layout.roles["analyte"]:
+        return None
+    limits, count = {}, 0
+    for at in range(min(len(table.frame) - 1, _MOST_HEADING_ROWS)):
+        row = _row(table, at)
+        label = next(filter(None, row), "")
+        part = next((_LIMITS[role] for role, _ in usual_roles(label) if role in _LIMITS), None)
+        if not part and not _STANDARD.fullmatch(key(label)):
+            break
+        count += 1
+        for column, cell in zip(table.header, row, strict=True) if part else ():
+            if cell not in ("", label) and (read := read_heading(column)).name and read.part == VALUE:
+                limits[f"{read.name} {part}"] = cell
+    limits = {name: cell for name, cell in limits.items() if name not in table.header}
+    frame = table.frame.iloc[count:]
+    frame = pd.concat([frame, pd.DataFrame(limits, frame.index, dtype=TEXT)], axis=1) if count else frame
+    return replace(table, frame=frame, header=(*table.header, *limits)) if count else None
 
 
 def _written(column: str) -> str:
@@ -159,7 +185,8 @@ def _first_analyte_row(table: Table, column: str) -> int:
     for at in range(min(len(table.frame) - 1, _MOST_HEADING_ROWS)):
         row = _row(table, at)
         label = next(filter(None, row[: table.header.index(column) + 4]), "")
-        if usual_roles(label) or any(_is_part(cell) and read_heading(cell).part == VALUE for cell in row):
+        titled = {"cas", "unit"} <= {role for cell in row for role, _ in usual_roles(cell)}
+        if usual_roles(label) or titled or any(_is_part(cell) and read_heading(cell).part == VALUE for cell in row):
             start = at + 1
     return start
 

@@ -8,11 +8,12 @@ from wherenext.core.arrays import Bools
 from wherenext.core.names import folded, key, words
 from wherenext.readers.lab import marks
 from wherenext.readers.lab.cells import Cells
+from wherenext.readers.lab.content import holds_words
 from wherenext.readers.lab.layout import Layout
 
 _CONTROL_CODES = "fb|eb|tb|mb|frb|lrb|lfb|lfsm|lfm|lfmd|blk|lcs|lcsd|llcs|opr|llopr|ccv|ccb|icv|msd|crm|srm"
 _CONTROL_TYPE = re.compile(
-    rf"^(?:ab|lb|rb|ms|bs|bd|sd|lr|sur|surr|is|sc)\d?$|\b(?:{_CONTROL_CODES}|blanks?|spiked?|surrogate|rinsate|"
+    rf"^(?:ab|lb|rb|ms|bs|bd|sd|lr|sur|surr|is|sc|spk)\d?$|\b(?:{_CONTROL_CODES}|blanks?|spiked?|surrogate|rinsate|"
     r"internal standard|calibration|lab(?:oratory)? (?:control|dup\w*|rep\w*|standard)|reference material|fortified)\d?\b"
 )
 _ANY_CONTROL = re.compile(r"\b(?:quality control|qc|qa|qaqc)\b")
@@ -21,7 +22,13 @@ _CONTROL_WORDS = (
     r"(?:field|trip|method|equip\w*|lab\w*|reagent|rinsate|travel|bottle|filter|matrix|instrument)\W*_?(?:blank|spike|blk)"
     r"|(?:^|[\W_])(?:blank|spike|rinsate)[\W_\d]*$|^blank[\W_]*\d|lab\w* control"
 )
+_CONTROL_ALONE = (
+    r"^(?:(?:field|trip|method|equip\w*|lab\w*|reagent|rinsate|travel|matrix)[ _-]?){1,2}(?:blank|spike)"
+    r"(?: dup\w*)?[ \d#-]*$"
+)
 _CONTROL_NAME = rf"(?:^|[\W_])(?:{_CONTROL_CODES})\d*(?:[\W_]|$)|\d(?:{_CONTROL_CODES})$|[\W_\d]ms\)?$"
+_WHY = re.compile(r"reason|cause|issue|assoc|qual|flag|blank")
+"""Under such a name, "field blank" says what was wrong with a sample, and not what the sample is."""
 _HEXADECIMAL = r"^[\da-f]{8}[\da-f-]*$"
 
 _MEDIA = {
@@ -49,12 +56,15 @@ def controls(layout: Layout, site: Cells, sample: Cells, vouched: Bools) -> Bool
         control |= spelt.each(_CONTROL_TYPE.search) | (spelt.each(_ANY_CONTROL.search) & ~duplicate)
         routine |= types.without_placeholders().filled()
     duplicate |= sample.matching(r"dup")
-    control |= layout.cells("is_qc").each(lambda text: text.lower() in marks.YES) & ~duplicate
+    control |= layout.saying("is_qc", marks.YES) & ~duplicate
     control |= layout.cells("medium").matching(r"^(?:wq|oaq|qc)$|blank|quality control")
     control |= sample.matching(_CONTROL_WORDS) & ~(vouched & site.matching(_CONTROL_WORDS))
     control |= site.matching(_CONTROL_WORDS) & ~vouched
     if layout.format.sample_parts:
         return control
+    for column in [*layout.unassigned(), *layout.roles["site"][1:], *layout.roles["sample"], *layout.roles["comment"]]:
+        if not layout.format.name and holds_words(layout.table, column) and not _WHY.search(key(column)):
+            control |= Cells.of(layout.table, column).matching(_CONTROL_ALONE)
     coded = site.matching(_CONTROL_NAME) & ~vouched
     suspect = sample.matching(_CONTROL_NAME) & ~sample.matching(_HEXADECIMAL)
     if suspect.any():

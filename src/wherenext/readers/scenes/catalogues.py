@@ -1,6 +1,7 @@
 """COCO and xView labels: one JSON file for many pictures."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from wherenext.core.errors import WherenextError
 from wherenext.readers.pictures import picture_size
-from wherenext.readers.scenes.folders import Files
+from wherenext.readers.scenes.folders import Files, read_labels
 from wherenext.readers.scenes.scene import Labels, Scene, Tally, category_name
 
 XVIEW_CLASSES = {
@@ -55,7 +56,7 @@ def read_catalogues(files: Files, tally: Tally) -> list[Scene]:
                 tally.note("label", "skipped, as the class's number has no name", where)
             elif name in found and category is not None:
                 found[name].add(category, corners, where)
-    for picture in files.pictures if gathered else ():
+    for picture in files.pictures if gathered and not files.shared else ():
         if picture not in gathered:
             tally.note("picture", "left out, being in no annotation file", picture.name)
     return [gathered[picture].scene() for picture in sorted(gathered)]
@@ -64,26 +65,30 @@ def read_catalogues(files: Files, tally: Tally) -> list[Scene]:
 def _catalogue(path: Path) -> tuple[dict[str, tuple[float, float] | None], list[_Row]]:
     """The pictures that a file names, with their sizes where it gives them, and its objects."""
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(read_labels(path))
         if isinstance(content, dict) and {"images", "annotations"} <= content.keys():
-            sizes = {each["file_name"]: (each.get("width"), each.get("height")) for each in content["images"]}
-            known = {name: (float(w), float(h)) if w and h else None for name, (w, h) in sizes.items()}
-            return known, list(_coco(content, path.name))
+            sizes = {str(each["file_name"]): _size(each) for each in content["images"]}
+            return sizes, list(_coco(content, path.name))
         rows = list(_xview(content, path.name)) if isinstance(content, dict) else []
         return dict.fromkeys(row[0] for row in rows), rows
-    except (OSError, ValueError, RecursionError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, OverflowError, RecursionError, KeyError, TypeError, AttributeError) as error:
         fault = f"an entry has no {error}" if isinstance(error, KeyError) else error
         raise WherenextError(f"{path} cannot be read as COCO or xView labels ({fault}). Export it again.") from None
 
 
+def _size(picture: dict[str, Any]) -> tuple[float, float] | None:
+    width, height = (float(picture.get(side) or 0) for side in ("width", "height"))
+    return (width, height) if 1 <= width < math.inf and 1 <= height < math.inf else None
+
+
 def _coco(content: dict[str, Any], file: str) -> Iterator[_Row]:
-    pictures = {str(each["id"]): each["file_name"] for each in content["images"]}
+    pictures = {str(each["id"]): str(each["file_name"]) for each in content["images"]}
     categories = {str(each["id"]): category_name(each["name"]) for each in content["categories"]}
     for number, each in enumerate(content["annotations"], 1):
         try:
             left, top, width, height = map(float, each["bbox"][:4])
             corners = [left, top, left + width, top + height]
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             corners = []
         name, category = pictures.get(str(each.get("image_id")), ""), categories.get(str(each.get("category_id")))
         yield name, category, corners, f"{file} annotation {number}"

@@ -11,6 +11,8 @@ from charset_normalizer import from_bytes
 from wherenext.core.errors import WherenextError
 from wherenext.readers.pictures import SUFFIXES
 
+MOST_JSON_BYTES, MOST_TEXT_BYTES = 1000 * 10**6, 20 * 10**6
+"""All of xView's labels take under a third of the first, and the second holds 200,000 boxes."""
 _SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?![a-z])")
 _ROLE = re.compile(r"(images?|imgs?|jpegimages|labels?|labeltxt.*|annotations?|annfiles)")
 
@@ -30,6 +32,8 @@ class Files:
     root: Path
     pictures: list[Path]
     others: list[Path]
+    shared: bool = False
+    """Whether the splits have one folder of pictures between them, and only their JSON files tell them apart."""
 
     @staticmethod
     def under(root: Path, split: str | None) -> "Files":
@@ -46,10 +50,11 @@ class Files:
             for path in (here / name for name in sorted(names) if not name.startswith(".")):
                 if path.suffix.lower() in SUFFIXES:
                     pictures += [path] if inside or split is None else []
-                elif not (
-                    split and path.suffix.lower().endswith("json") and split_named(path.name) not in (None, split)
-                ):
+                elif not path.suffix.lower().endswith("json") or split_named(path.name) in (None, split):
                     others.append(path)
+        own = [path for path in others if split and path.suffix.lower().endswith("json") and _is_of(path, root, split)]
+        if own and not pictures:
+            return Files(root, Files.under(root, None).pictures, own, shared=True)
         return Files(root, pictures, others)
 
     def ending(self, *suffixes: str) -> list[Path]:
@@ -71,14 +76,24 @@ class Files:
         return paired
 
 
-def read_text(path: Path) -> str:
+def read_labels(path: Path, most_bytes: int = MOST_JSON_BYTES) -> bytes:
     try:
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        if path.stat().st_size > most_bytes:
+            raise WherenextError(f"{path} is larger than {most_bytes // 10**6:,} MB. Split it, or move it away.")
+        return path.read_bytes()
     except OSError as error:
         raise WherenextError(f"{path} cannot be read ({error.strerror}). Check that you may open it.") from None
+
+
+def read_text(path: Path) -> str:
+    text = from_bytes(read_labels(path, MOST_TEXT_BYTES), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if text is None:
         raise WherenextError(f"{path} is not text. Save it as UTF-8.")
     return str(text)
+
+
+def _is_of(path: Path, root: Path, split: str) -> bool:
+    return split in map(split_named, path.relative_to(root).parts)
 
 
 def _place(path: Path) -> list[str]:

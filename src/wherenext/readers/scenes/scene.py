@@ -71,7 +71,7 @@ class Labels:
         """Take a box by the x and y of two opposite corners, of its four corners, or of every point of an outline."""
         try:
             numbers = [float(number) for number in corners]
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             numbers = []
         if len(numbers) < 4 or len(numbers) % 2 or not np.isfinite(sum(numbers)):
             return self.skip(where)

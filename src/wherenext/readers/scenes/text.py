@@ -82,14 +82,18 @@ def _yolo_names(files: Files) -> dict[int, str]:
         elif path.suffix.lower() in (".yaml", ".yml"):
             try:
                 content = yaml.safe_load(read_text(path))
-            except (yaml.YAMLError, RecursionError) as error:
+            except (yaml.YAMLError, RecursionError, ValueError, TypeError, AttributeError, LookupError) as error:
                 raise WherenextError(f"{path} is not YAML that can be read. Put it right: {error}") from None
             names = content.get("names") if isinstance(content, dict) else None
         if isinstance(names, list | dict):
             pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            return {int(number): category_name(name) for number, name in pairs if str(number).isdecimal()}
+            return {
+                int(number): category_name(name)
+                for number, name in pairs
+                if re.fullmatch(r"[0-9]{1,9}", str(number)) and isinstance(name, str | int | float)
+            }
     return {}
 
 
 def _is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text))
+    return bool(re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", text))

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from wherenext.core.grid import Grid
 from wherenext.strategies.survey.devices import quickly
-from wherenext.strategies.survey.encoders import loading
+from wherenext.strategies.survey.encoders import SAFELY, loading
 
 _NOISE_SCHEDULE = {"timestep_spacing": "trailing", "clip_sample": False, "set_alpha_to_one": True}
 
@@ -37,8 +37,8 @@ class Backbone:
             scheduler = DDIMScheduler.from_pretrained(name, subfolder="scheduler", **where, **_NOISE_SCHEDULE)
             prompt = None
             if "text_encoder" in DiffusionPipeline.load_config(name, **where):
-                tokenizer = AutoTokenizer.from_pretrained(name, subfolder="tokenizer", **where)
-                text = CLIPTextModel.from_pretrained(name, subfolder="text_encoder", **weights).requires_grad_(False)
+                tokenizer = AutoTokenizer.from_pretrained(name, subfolder="tokenizer", trust_remote_code=False, **where)
+                text = CLIPTextModel.from_pretrained(name, subfolder="text_encoder", **where, **SAFELY).requires_grad_(False)
                 empty = tokenizer("", padding="max_length", max_length=text.config.max_position_embeddings)
                 prompt = text(torch.tensor([empty["input_ids"]])).last_hidden_state.float()
         return Backbone(vae.eval().requires_grad_(False), unet.eval().requires_grad_(False), scheduler, prompt)
@@ -113,7 +113,7 @@ class Cgm:
         from diffusers import ControlNetModel
 
         with loading("adapter", folder):
-            adapter = ControlNetModel.from_pretrained(folder, use_safetensors=True, low_cpu_mem_usage=False)
+            adapter = ControlNetModel.from_pretrained(folder, use_safetensors=True, low_cpu_mem_usage=False, local_files_only=True)
         return Cgm(
             backbone, adapter.requires_grad_(False).to(backbone.prompt.device, memory_format=torch.channels_last)
         )

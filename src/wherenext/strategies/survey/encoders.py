@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,8 @@ PARTS = 4
 """A cell is described in this many parts each way, so that it shows which edge a road or a quay runs off."""
 WINDOW = 5
 """An overview is read this many cells at a time, each way."""
+SAFELY: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False, "attn_implementation": "sdpa"}
+"""A checkpoint's own files could otherwise name a pickle, code of their own, or an attention kernel to download."""
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, which DINOv2 was trained with
 
 
@@ -45,13 +48,14 @@ def loading(what: str, name: str | Path) -> Iterator[None]:
 
 
 class PictureEncoder:
-    """A vision transformer of the DINOv2 family."""
+    """A vision transformer of the DINOv2 family. Only a name given as text is ever looked for on the hub."""
 
     def __init__(self, name: str | Path, device: torch.device) -> None:
         from transformers import AutoModel
 
         with loading("picture encoder", name):
-            self.network = AutoModel.from_pretrained(name, use_safetensors=True).eval().requires_grad_(False)
+            self.network = AutoModel.from_pretrained(name, **SAFELY, local_files_only=isinstance(name, Path))
+            self.network.eval().requires_grad_(False)
             self.patch, self.width = int(self.network.config.patch_size), int(self.network.config.hidden_size)
         self.network.to(device, torch.bfloat16 if has_bfloat16(device) else torch.float32)
 
@@ -98,25 +102,24 @@ class TextEncoder:
     def __init__(self, name: str | Path) -> None:
         from transformers import AutoConfig, AutoModel, AutoTokenizer, CLIPTextModelWithProjection
 
+        where: dict[str, Any] = {"local_files_only": isinstance(name, Path), "trust_remote_code": False}
         with loading("text encoder", name):
-            config = AutoConfig.from_pretrained(name)
+            config = AutoConfig.from_pretrained(name, **where)
             self.is_clip = config.model_type in ("clip", "clip_text_model")
             if config.model_type == "clip":
                 config.text_config.projection_dim, config = config.projection_dim, config.text_config
             kind = CLIPTextModelWithProjection if self.is_clip else AutoModel
-            self.network, report = kind.from_pretrained(
-                name, config=config, use_safetensors=True, output_loading_info=True
-            )
+            self.network, report = kind.from_pretrained(name, config=config, output_loading_info=True, **where | SAFELY)
             if lacking := [weight for weight in report["missing_keys"] if not weight.startswith("pooler")]:
                 raise ValueError(f"it lacks the weights {lacking[0]}.")
-            self.tokenizer = AutoTokenizer.from_pretrained(name)
+            self.tokenizer = AutoTokenizer.from_pretrained(name, **where)
 
     @torch.no_grad()
     def __call__(self, categories: Sequence[str]) -> Tensor:
         """A vector of length 1 for each category."""
         vectors = []
         for category in categories:
-            output = self.network.eval()(**self.tokenizer(category.replace("-", " "), return_tensors="pt"))
+            output = self.network.eval()(**self.tokenizer(category.replace("-", " "), return_tensors="pt", truncation=True, max_length=64))
             vectors.append(output.text_embeds[0] if self.is_clip else output.last_hidden_state[0].mean(0))
         return F.normalize(torch.stack(vectors).float(), dim=1)
 

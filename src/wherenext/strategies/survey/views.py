@@ -45,6 +45,10 @@ class View:
         columns: Any = zip(*(view._parts() for view in views), strict=True)
         return View(*(None if parts[0] is None else torch.cat(parts) for parts in columns))  # type: ignore[arg-type]
 
+    def turned(self, turn: int) -> "View":
+        maps = {name: getattr(self, name) for name in ("sight", "seen", "closed", "outcomes", "overview")}
+        return replace(self, **{name: turned(each, turn) for name, each in maps.items() if each is not None})
+
     def one_category_each(self) -> "View":
         """A search for each category of each search, without the axis of categories."""
         count = self.outcomes.shape[1]

@@ -7,10 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wherenext.core.errors import WherenextError, listed
-from wherenext.strategies.survey.models import Model
-
-UNFINISHED = "unfinished"
-"""The subfolder that holds the plan and the checkpoints until the model is whole."""
+from wherenext.strategies.survey.models import UNFINISHED, Model
 
 
 def begin(folder: Path, plan: dict[str, Any]) -> Model | None:
@@ -48,11 +45,14 @@ def _differences(noted: Path, plan: dict[str, Any]) -> list[str]:
 def abandon_if_idle(folder: Path) -> None:
     """Give up the claim of a run that failed before it learned anything, so that the folder is free for another."""
     if not any((folder / UNFINISHED).rglob("*.safetensors")):
-        shutil.rmtree(folder, ignore_errors=True)
+        for part in (UNFINISHED, "picture_encoder", "text_encoder", "backbone", "adapter"):
+            shutil.rmtree(folder / part, ignore_errors=True)
 
 
 def finish(model: Model, weights: bytes) -> None:
     write_whole(model.folder / "model.safetensors", weights)
+    files = {path.relative_to(model.folder): path for path in sorted(model.folder.rglob("*.safetensors"))}
+    model.sizes = {name.as_posix(): path.stat().st_size for name, path in files.items() if UNFINISHED not in name.parts}
     write_whole(model.folder / "model.json", model.model_dump_json(indent=1).encode())
     shutil.rmtree(model.folder / UNFINISHED, ignore_errors=True)
 

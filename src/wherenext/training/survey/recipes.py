@@ -26,6 +26,10 @@ from wherenext.training.survey.worlds import Features, labels_of, world_of
 Scenes = Sequence[Scene]
 
 
+def auto(model: Model, train: Scenes, val: Scenes, shop: Workshop) -> Searcher:
+    raise NotImplementedError
+
+
 def baseline(model: Model, train: Scenes, val: Scenes, shop: Workshop) -> Searcher:
     settings = BaselineSettings.given(model.settings)
     _take_picture_encoder(model, settings.picture_encoder)
@@ -48,6 +52,9 @@ def baseline(model: Model, train: Scenes, val: Scenes, shop: Workshop) -> Search
 def diffvas(model: Model, train: Scenes, val: Scenes, shop: Workshop) -> Searcher:
     settings = DiffvasSettings.given(model.settings)
     vectors = _take_text_encoder(model, settings.text_encoder)
+    if settings.backbone and (folder := Path(settings.backbone).expanduser()).is_dir():
+        model.settings["backbone"] = str(folder.resolve())
+        settings = DiffvasSettings.given(model.settings)
     if settings.cgm is None:
         model.widths["latent"] = fit_cgm(train, val, model.grid, settings, shop, model.folder)
         model.ran_with["backbone"] = settings.backbone or "built in"
@@ -58,6 +65,9 @@ def diffvas(model: Model, train: Scenes, val: Scenes, shop: Workshop) -> Searche
     worlds = [world_of(planner, each, model.grid, model.categories, planner.needs_overview) for each in (train, val)]
     fit_planner(planner, worlds[0], worlds[1], shop)
     return planner
+
+
+RECIPES = {"auto": auto, "diffvas": diffvas, "e2evas": baseline, "mps-vas": baseline}
 
 
 def _new(model: Model, shop: Workshop, vectors: torch.Tensor | None = None) -> Searcher:
