@@ -1,28 +1,35 @@
 """`auto`: Gaussian processes over place and concepts, and rounds chosen with the rest of the budget in mind."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import ndtr, owens_t
 
-from wherenext.core.arrays import Floats
+from wherenext.core.arrays import Floats, Ints
 from wherenext.core.errors import WherenextError, listed
 from wherenext.core.results import Results
 from wherenext.core.sites import Sites
 from wherenext.strategies.bayes.features import Features
-from wherenext.strategies.bayes.kernel import Kernels, prior_of
+from wherenext.strategies.bayes.kernel import prior_of
 from wherenext.strategies.bayes.levels import level_bounds
-from wherenext.strategies.bayes.process import Evidence, Process, fit
+from wherenext.strategies.bayes.lookahead import Worlds, fill
+from wherenext.strategies.bayes.process import Evidence, Process, condition, fit
 from wherenext.strategies.bayes.reasons import effects, reasons
-from wherenext.strategies.protocol import Scores, Strategy, Task
+from wherenext.strategies.protocol import Round, Scores, Strategy, Task
 
-KERNELS = 6
-STEPS = 16
+KERNELS = 4
+STEPS = 12
+MOST_FITTED = 400
+"""Of more results, this many set the kernels."""
+MOST_KEPT = 2500
+"""Of more results, those at the least promising sites are left out."""
+MOST_IMAGINED = 100
+"""Of more pending sites, the latest are allowed for."""
 
 
 class Auto(Strategy):
-    shortlist_size = 600
+    shortlist_size = 400
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
@@ -38,10 +45,21 @@ class Auto(Strategy):
         self.results = results
         self.__dict__.pop("_typical", None)
         centre, spread = prior_of(self._features)
-        draws = np.random.default_rng([self.task.seed, len(results)]).standard_normal((KERNELS // 2, len(centre)))
+        rng = np.random.default_rng([self.task.seed, len(results)])
+        draws = rng.standard_normal((KERNELS // 2, len(centre)))
         centres = centre + 0.7 * spread * np.vstack([draws, -draws])
         evidence = Evidence.at_first(self._features.of(results.sites), *level_bounds(results), KERNELS)
-        self._process = fit(evidence, centres, spread, STEPS)
+        if len(results) <= MOST_FITTED:
+            self._process = fit(evidence, centres, spread, STEPS)
+            return
+        # Rows are chosen by their inputs and by other rows' results, never by their own, so that no bias comes in.
+        fitted = _in_clusters(evidence.inputs.place, MOST_FITTED, rng)
+        pilot = fit(evidence[fitted], centres, spread, STEPS)
+        promise = pilot.predict(evidence.inputs, with_variance=False)[0].mean(axis=0)
+        promise[results.paid] += 100
+        promise[fitted] = np.inf
+        kept = np.sort(np.argsort(-promise, kind="stable")[:MOST_KEPT])
+        self._process = condition(pilot.kernels.typical() if len(kept) > 2 * MOST_FITTED else pilot.kernels, evidence[kept])
 
     def score(self, sites: Sites) -> Scores:
         means, variances = self._process.predict(self._features.of(sites))
@@ -50,15 +68,26 @@ class Auto(Strategy):
         noise = self._process.kernels.noise.mean()
         return Scores(probability / sites.cost, probability, _doubt(mean, variance, noise, probability))
 
+    def select(self, round_: Round) -> None:
+        shortlist, cost = round_.shortlist, float(np.median(round_.shortlist.cost))
+        later_picks = int(min(round_.budget_left / cost - round_.size, len(shortlist) // 2)) if cost else 0
+        if later_picks < 1 or round_.scores.probability is None:
+            return super().select(round_)
+        pending = round_.pending[-MOST_IMAGINED:]
+        mean, covariance = self._process.belief(self._features.of(Sites.join([shortlist, pending])))
+        worlds = Worlds(mean, covariance, float(self._process.kernels.noise.mean()), round_.rng)
+        for site in range(len(shortlist), len(mean)):
+            worlds.imagine(site)
+        return fill(round_, worlds, round_.scores.probability, later_picks)
+
     def screen(self, sites: Sites) -> Floats:
         means, variances = self._typical.predict(self._features.of(sites), with_variance=False)
         return np.asarray(ndtr(means[0] / np.sqrt(variances[0])) / sites.cost)
 
     @cached_property
     def _typical(self) -> Process:
-        evidence = self._process.evidence
-        evidence = replace(evidence, reading=evidence.reading[:1], doubt=evidence.doubt[:1])
-        return Process(Kernels(self._process.kernels.logs.mean(axis=0, keepdims=True)), evidence)
+        process = self._process
+        return process if len(process.kernels) == 1 else Process(process.kernels.typical(), process.evidence.of_first(1))
 
     def reasons(self, sites: Sites) -> list[str]:
         return reasons(self._process, self._features, self.task.concepts, self.results, sites)
@@ -68,6 +97,12 @@ class Auto(Strategy):
         names = [concept.name for concept in self.task.concepts]
         lifts = np.abs(effects(self._process, self._features, self._features.of(sites), list(range(len(names)))))
         return names, lifts.mean(axis=0), lifts.std(axis=0)
+
+
+def _in_clusters(places: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Random rows, each with its nearest neighbour, since only near pairs tell noise from short ranges."""
+    pairs = KDTree(places).query(places[rng.permutation(len(places))[: count // 2]], 2)[1]
+    return np.unique(np.append(pairs, rng.permutation(len(places))[: count - len(np.unique(pairs))]))
 
 
 def _doubt(mean: Floats, variance: Floats, noise: float, probability: Floats) -> Floats:

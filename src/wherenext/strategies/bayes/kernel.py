@@ -35,6 +35,9 @@ class Kernels:
     def __len__(self) -> int:
         return len(self.logs)
 
+    def typical(self) -> "Kernels":
+        return Kernels(self.logs.mean(axis=0, keepdims=True))
+
     @cached_property
     def relevance(self) -> Floats:
         """Each feature's share, summing to 1."""

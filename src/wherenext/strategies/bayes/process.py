@@ -1,11 +1,11 @@
 """Gaussian processes over the sites' levels, and their fit to results that may be only bounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import log_ndtr
 
-from wherenext.core.arrays import Floats
+from wherenext.core.arrays import Floats, Ints
 from wherenext.strategies.bayes.features import Inputs
 from wherenext.strategies.bayes.kernel import Kernels, Terms, distances
 
@@ -33,6 +33,12 @@ class Evidence:
         guess = np.where(np.isinf(low), np.minimum(high - 0.5, -1), np.where(np.isinf(high), low + 0.5, low))
         doubt = np.where(np.isinf(low) & np.isinf(high), 1e4, low < high)
         return Evidence(inputs, low, high, np.tile(guess, (kernels, 1)), np.tile(doubt, (kernels, 1)))
+
+    def __getitem__(self, rows: Ints) -> "Evidence":
+        return Evidence(self.inputs[rows], self.low[rows], self.high[rows], self.reading[:, rows], self.doubt[:, rows])
+
+    def of_first(self, kernels: int) -> "Evidence":
+        return replace(self, reading=self.reading[:kernels], doubt=self.doubt[:kernels])
 
 
 class Process:
@@ -94,11 +100,14 @@ class Process:
                 variance[:, rows] -= np.einsum("kij,kij->ki", covariance @ precision, covariance)
         return mean, np.maximum(variance, self.kernels.noise)
 
-    def covariance(self, inputs: Inputs) -> Floats:
-        """Between the levels at these sites, given the results, without noise."""
+    def belief(self, inputs: Inputs) -> tuple[Floats, Floats]:
+        """The mean and the covariance of the levels at these sites, over all the kernels, without noise."""
         across = self.towards(inputs).total()
-        known = across @ self._precision.astype(across.dtype) @ across.transpose(0, 2, 1)
-        return np.asarray(self.kernels.between(inputs, inputs).total() - known)
+        means = inputs.prior + self.effect(across)
+        known = across @ self._precision.astype(across.dtype) @ across.mT
+        apart = means - means.mean(axis=0)
+        within = (self.kernels.between(inputs, inputs).total() - known).mean(axis=0)
+        return means.mean(axis=0), within + apart.T @ apart / len(apart)
 
 
 def truncated(mean: Floats, variance: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
@@ -107,6 +116,15 @@ def truncated(mean: Floats, variance: Floats, low: Floats, high: Floats) -> tupl
     inside = side * (mean - np.where(np.isinf(low), high, low)) / deviation
     hazard = np.exp(-(inside**2) / 2 - log_ndtr(inside)) / np.sqrt(2 * np.pi)
     return mean + side * deviation * hazard, variance * np.clip(1 - hazard * (hazard + inside), 1e-3, 1 - 1e-4)
+
+
+def condition(kernels: Kernels, evidence: Evidence, steps: int = 3) -> Process:
+    """The processes of kernels that are already fitted."""
+    process = Process(kernels, evidence.of_first(len(kernels)))
+    for _ in range(steps):
+        if (refined := process.refined()) is not process.evidence:
+            process = Process(kernels, refined)
+    return process
 
 
 def fit(evidence: Evidence, centres: Floats, spread: Floats, steps: int) -> Process:

@@ -19,7 +19,7 @@ from wherenext.strategies.survey.encoders import PARTS
 from wherenext.strategies.survey.models import Model
 from wherenext.strategies.survey.parts import COMPONENTS, Components, FromModel, progress
 from wherenext.strategies.survey.settings import AutoSettings
-from wherenext.strategies.survey.views import View, stretched, turned, unturned
+from wherenext.strategies.survey.views import View, stretched, unturned
 
 REACHES = (0, 1, 3, 6)
 """A spotter tells whether an object lies within each of these numbers of parts."""
@@ -139,15 +139,14 @@ class Foresight(FromModel):
     def read(self, pictures: Pixels, grid: Grid) -> Tensor:
         return torch.as_tensor(self.spotters["cells"](self.encoder.cells(pictures, self.settings.tokens), True))
 
-    def overview_features(self, picture: Pixels, grid: Grid, turn: int) -> Tensor:
+    def overview_features(self, picture: Pixels, grid: Grid) -> Tensor:
         side = self.settings.overview_px
-        coarse = torch.tensor(resized(picture, grid.rows * side, grid.columns * side)).permute(2, 0, 1)
-        return unturned(self.encoder.overview(turned(coarse, turn).permute(1, 2, 0).numpy(), grid, PARTS), turn)
+        return self.encoder.overview(resized(picture, grid.rows * side, grid.columns * side), grid, PARTS)
 
     def read_overview(self, picture: Pixels, grid: Grid) -> Tensor | None:
         if not self.model.reads_overview:
             return None
-        return torch.as_tensor(self.spotters["overview"](self.overview_features(picture, grid, 0)[None], False)[0])
+        return torch.as_tensor(self.spotters["overview"](self.overview_features(picture, grid)[None], False)[0])
 
     def reduced(self, view: View) -> View:
         """A view of one category each, with only the maps that a forecaster takes."""

@@ -42,6 +42,7 @@ class Reinforced(Common):
 
 
 class AutoSettings(Common, Looking):
+    spotter_steps: Steps = 2000
     members: int = Field(2, ge=1, le=32)
     overview_px: int = Field(24, ge=0, le=512)
     """The pixels along a cell's side in the overviews to come. With 0, the model does not learn to read one."""

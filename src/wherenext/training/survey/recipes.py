@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -10,14 +11,16 @@ from torch.nn import functional as F
 from wherenext.core.errors import WherenextError
 from wherenext.readers.scenes import Scene
 from wherenext.strategies.survey.encoders import PictureEncoder, TextEncoder
+from wherenext.strategies.survey.foresight import Forecaster, Foresight, Spotter
 from wherenext.strategies.survey.models import Model
 from wherenext.strategies.survey.parts import Worded
-from wherenext.strategies.survey.settings import BaselineSettings, DiffvasSettings
+from wherenext.strategies.survey.settings import AutoSettings, BaselineSettings, DiffvasSettings
 from wherenext.strategies.survey.tcpm import Planner
 from wherenext.strategies.survey.vas import E2evas
 from wherenext.strategies.survey.views import Searcher
 from wherenext.training.survey.diffusion import fit_cgm
 from wherenext.training.survey.episodes import World
+from wherenext.training.survey.foresight import fit_forecaster, fit_spotter, nearness
 from wherenext.training.survey.ppo import fit_planner
 from wherenext.training.survey.reinforce import fit_baseline
 from wherenext.training.survey.stages import Workshop
@@ -27,7 +30,31 @@ Scenes = Sequence[Scene]
 
 
 def auto(model: Model, train: Scenes, val: Scenes, shop: Workshop) -> Searcher:
-    raise NotImplementedError
+    settings, grid, splits = AutoSettings.given(model.settings), model.grid, (train, val)
+    _take_picture_encoder(model, settings.picture_encoder)
+    foresight = _new(model, shop)
+    assert isinstance(foresight, Foresight)
+    features, spotted = Features(foresight, shop), {}
+    near = [nearness(scenes, grid, model.categories) for scenes in splits]
+    for mode, spotter in foresight.spotters.items():
+        assert isinstance(spotter, Spotter)
+        read = [
+            features.of_cells(scenes, settings.tokens)
+            if mode == "cells"
+            else features.of(scenes, "overviews", settings.overview_px, partial(foresight.overview_features, grid=grid))
+            for scenes in splits
+        ]
+        spotted[mode] = fit_spotter(spotter, mode, read, near, settings.spotter_steps, shop)
+    vectors = foresight.describe(model.categories)
+    for mode, team in foresight.teams.items():
+        train_world, val_world = (
+            World(cells, labels_of(scenes, grid, model.categories), vectors, whole if mode == "overview" else None)
+            for scenes, cells, whole in zip(splits, spotted["cells"], spotted[mode], strict=True)
+        )
+        for number, member in enumerate(team.children(), 1):
+            assert isinstance(member, Forecaster)
+            fit_forecaster(foresight, member, f"forecaster {number} from {mode}", train_world, val_world, shop)
+    return foresight
 
 
 def baseline(model: Model, train: Scenes, val: Scenes, shop: Workshop) -> Searcher:
