@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from wherenext.cli.output import gathering_notices, print_table, say
+from wherenext.core.notices import gathering_notices
+from wherenext.cli.output import print_table, say
 from wherenext.cli.replay import print_race
 from wherenext.cli.survey import survey_demo
 from wherenext.core.errors import WherenextError

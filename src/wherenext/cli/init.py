@@ -7,7 +7,8 @@ from typer import Option
 
 from wherenext.cli import field_options as field
 from wherenext.cli import options as shared
-from wherenext.cli.output import gathering_notices, print_json, say
+from wherenext.core.notices import gathering_notices
+from wherenext.cli.output import print_json, say
 from wherenext.cli.status import print_status
 
 STRATEGY = Option(

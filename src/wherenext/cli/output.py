@@ -24,13 +24,8 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 class _Notices(logging.Handler):
-    gathered: list[str] | None = None
-
     def emit(self, record: logging.LogRecord) -> None:
-        if self.gathered is None:
-            print(printable(record.getMessage()), file=sys.stderr)
-        else:
-            self.gathered.append(record.getMessage())
+        print(printable(record.getMessage()), file=sys.stderr)
 
 
 _notices = _Notices()
@@ -52,16 +47,6 @@ def speaking() -> Iterator[None]:
     finally:
         logger.removeHandler(_notices)
         logger.setLevel(level)
-
-
-@contextmanager
-def gathering_notices() -> Iterator[list[str]]:
-    """Collect notices for a command whose output they are."""
-    _notices.gathered = gathered = []
-    try:
-        yield gathered
-    finally:
-        _notices.gathered = None
 
 
 def _show_progress(items: Iterable[T], label: str, total: int) -> Iterator[T]:
