@@ -90,7 +90,9 @@ def _watershed():
 
 
 def _scatter(rng, count, decoys):
-    table = pd.DataFrame({"site_id": range(count), "lon": rng.uniform(10, 11, count), "lat": rng.uniform(0.5, 1.5, count)})
+    table = pd.DataFrame(
+        {"site_id": range(count), "lon": rng.uniform(10, 11, count), "lat": rng.uniform(0.5, 1.5, count)}
+    )
     for number in range(decoys):
         wave = np.sin(table[["lon", "lat"]].to_numpy() @ rng.normal(0, 6, 2) + rng.uniform(0, 6))
         table[f"concept_{number}"] = wave + rng.normal(0, 0.7, count)

@@ -48,7 +48,8 @@ def trial(case, case_name, name, seed, rules):
         "case": case_name, "strategy": name, "seed": seed, "cpu_s": time.process_time() - started,
         "by_chance": done.rate_at_start * len(done.find), "finds": int(done.find.sum()),
         "places": int((~np.tril(cdist(xyz, xyz) < SAME_PLACE_M, -1).any(axis=1)).sum()),
-        "find": done.find.astype(int).tolist(), "probability": np.nan_to_num(done.probability, nan=-1).round(3).tolist(),
+        "find": done.find.astype(int).tolist(),
+        "probability": np.nan_to_num(done.probability, nan=-1).round(3).tolist(),
     }  # fmt: skip
 
 
@@ -127,7 +128,9 @@ def main():
     given = parser.parse_args()
     cases = (broader if given.broader else published)(given.folder)
     cases = {name: cases[name] for name in given.case or cases}
-    strategies = {name: int(seeds or given.seeds) for name, _, seeds in (each.partition("=") for each in given.strategy)}
+    strategies = {
+        name: int(seeds or given.seeds) for name, _, seeds in (each.partition("=") for each in given.strategy)
+    }
     report(pd.DataFrame(trials(cases, strategies, given.first_seed, Rules(given.batch, given.known), given.keep)))
 
 

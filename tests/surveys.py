@@ -2,7 +2,6 @@
 
 import json
 import string
-from functools import cache
 
 import pandas as pd
 import pytest
@@ -14,6 +13,12 @@ from wherenext.readers.pictures import cut
 
 GRID = Grid(3, 3)
 TRAINED = ["auto", "diffvas", "e2evas", "mps-vas"]
+
+
+def once(make):
+    """Keep what is made for the whole test run. Pytest's factory of folders cannot be a cache's key."""
+    made = {}
+    return lambda factory, *key: made[key] if key in made else made.setdefault(key, make(factory, *key))
 
 
 def answers(seed=50, grid=GRID):
@@ -35,7 +40,7 @@ def survey(path=None, **settings):
     return Campaign.create(path, **{"grid": GRID, "target": "ship", "budget": 6} | settings)
 
 
-@cache
+@once
 def scenes(factory):
     """Harbours with ships, and a buoy in each top left corner."""
     write_scenes(folder := factory.mktemp("scenes"), {"train": 4, "val": 2, "test": 2}, 96)
@@ -44,17 +49,30 @@ def scenes(factory):
     return folder
 
 
-@cache
+@once
 def checkpoints(factory):
     """A folder with `dino`, `clip` and `stable-diffusion`."""
     torch, transformers, diffusers = map(pytest.importorskip, ("torch", "transformers", "diffusers"))
     torch.manual_seed(0)
     folder = factory.mktemp("checkpoints")
     small = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    transformers.Dinov2Model(transformers.Dinov2Config(**small, image_size=16, patch_size=4)).save_pretrained(folder / "dino")
-    words = [*string.ascii_lowercase, *(f"{letter}</w>" for letter in string.ascii_lowercase), "<|startoftext|>", "<|endoftext|>"]
+    transformers.Dinov2Model(transformers.Dinov2Config(**small, image_size=16, patch_size=4)).save_pretrained(
+        folder / "dino"
+    )
+    words = [
+        *string.ascii_lowercase,
+        *(f"{letter}</w>" for letter in string.ascii_lowercase),
+        "<|startoftext|>",
+        "<|endoftext|>",
+    ]
     tokenizer = transformers.CLIPTokenizer(vocab={word: at for at, word in enumerate(words)}, merges=[])
-    text = small | {"intermediate_size": 16, "vocab_size": 54, "bos_token_id": 52, "eos_token_id": 53, "pad_token_id": 53}
+    text = small | {
+        "intermediate_size": 16,
+        "vocab_size": 54,
+        "bos_token_id": 52,
+        "eos_token_id": 53,
+        "pad_token_id": 53,
+    }
     vision = small | {"intermediate_size": 16, "image_size": 8, "patch_size": 4}
     config = transformers.CLIPConfig(text_config=text, vision_config=vision, projection_dim=12)
     transformers.CLIPModel(config).save_pretrained(folder / "clip")
@@ -77,7 +95,9 @@ def checkpoints(factory):
     for name, part in parts.items():
         part.save_pretrained(folder / "stable-diffusion" / name)
     index = {name: [type(part).__module__.partition(".")[0], type(part).__name__] for name, part in parts.items()}
-    (folder / "stable-diffusion" / "model_index.json").write_text(json.dumps({"_class_name": "StableDiffusionPipeline"} | index))
+    (folder / "stable-diffusion" / "model_index.json").write_text(
+        json.dumps({"_class_name": "StableDiffusionPipeline"} | index)
+    )
     return folder
 
 
@@ -93,7 +113,7 @@ def options(factory, strategy):
     return looking | reading | {"steps": 2, "transitions": 1}
 
 
-@cache
+@once
 def model(factory, strategy):
     from wherenext.training.scenes import train
 

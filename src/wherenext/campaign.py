@@ -25,6 +25,7 @@ from wherenext.loop.survey import intake as survey_intake
 from wherenext.loop.survey.view import SurveyView, view_of
 from wherenext.loop.travel import records as travel
 from wherenext.readers.pictures import PictureLike
+from wherenext.readers.results import ResultFile
 from wherenext.readers.tables import Source
 from wherenext.report import exports
 from wherenext.report.reporting import Reporting
@@ -172,10 +173,10 @@ class Campaign(Reporting):
 
         docs/lab-files.md says what the other arguments settle. `ids` is a table of bottle ids and their sites.
         """
-        answers = {"sheet": sheet, "unit": unit, "medium": medium, "columns": columns, "dates": dates}
+        answers: dict[str, Any] = {"sheet": sheet, "unit": unit, "medium": medium, "columns": columns, "dates": dates}
 
         def take(state: State) -> intake.Intake:
-            read = partial(intake.read_for, state, crs=crs, ids=ids, **answers)
+            read: Callable[[Source], ResultFile] = partial(intake.read_for, state, crs=crs, ids=ids, **answers)
             if state.settings.grid is not None:
                 return survey_intake.take_in(state, results, read, history, correct)
             return intake.take_in(state, read(results), history, correct)

@@ -35,7 +35,9 @@ def visit():
 
         def open_page(campaign, **context):
             address, page = servers.enter_context(serving(campaign)), browser.new_page(**context)
-            page.route(lambda url: not url.startswith(address), lambda out: (faults.append(out.request.url), out.abort()))
+            page.route(
+                lambda url: not url.startswith(address), lambda out: (faults.append(out.request.url), out.abort())
+            )
             page.on("pageerror", faults.append)
             page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
             page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Argument
 
-from wherenext.core.notices import gathering_notices
 from wherenext.cli.output import print_table, say
 from wherenext.cli.replay import print_race
 from wherenext.cli.survey import survey_demo
 from wherenext.core.errors import WherenextError
+from wherenext.core.notices import gathering_notices
 from wherenext.report.wording import outcomes
 
 _ROUNDS, _BATCH, _BUDGET = 6, 10, 80

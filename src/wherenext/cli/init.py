@@ -7,9 +7,9 @@ from typer import Option
 
 from wherenext.cli import field_options as field
 from wherenext.cli import options as shared
-from wherenext.core.notices import gathering_notices
 from wherenext.cli.output import print_json, say
 from wherenext.cli.status import print_status
+from wherenext.core.notices import gathering_notices
 
 STRATEGY = Option(
     metavar="NAME", help="auto, random, spread, neighbours, nearest-source, owl, diffvas, or MODULE:CLASS."

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from wherenext.cli import options as shared
-from wherenext.core.notices import gathering_notices
 from wherenext.cli.output import print_json, say
+from wherenext.core.notices import gathering_notices
 from wherenext.report.wording import taken_in_words
 
 Correct = Annotated[bool, Option("--correct", help="Replace values that are already recorded.")]

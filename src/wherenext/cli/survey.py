@@ -5,6 +5,7 @@ from typing import Any
 
 from wherenext.cli.output import print_json, records, say
 from wherenext.core.errors import WherenextError, counted, listed
+from wherenext.core.notices import gathering_notices
 
 
 def train_on_scenes(given: dict[str, Any], json: bool) -> None:
@@ -33,7 +34,8 @@ def survey_demo(folder: Path) -> None:
     write_scenes(folder / "harbour" / "scenes", {"train": 24, "val": 6, "test": 6})
     campaign = Campaign.create(folder / "harbour.wn", grid=grid, target="ship", budget=budget + 4)
     for _ in range(budget):
-        campaign.record(answers[answers["site_id"].isin(campaign.suggest(1)["site_id"])])
+        with gathering_notices():
+            campaign.record(answers[answers["site_id"].isin(campaign.suggest(1)["site_id"])])
     campaign.map(folder / "survey.png")
     by_chance = budget * (answers["result"] > 0).mean()
     say(

@@ -61,6 +61,10 @@ class AreaPool:
             self._kept[tile] = sites
         return sites
 
+    def cells(self, number: int) -> Ints:
+        """The numbers of a chunk's sites, without reading their concepts."""
+        return self.layout.cells(self._tiles[number])
+
     def take(self, index: Ints) -> Sites:
         index = np.asarray(index, np.int64)
         groups = list(self.grid.by_tile(*np.divmod(index, self.grid.shape[1])))

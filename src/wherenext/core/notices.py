@@ -18,7 +18,8 @@ def _gather(record: logging.LogRecord) -> bool:
 def gathering_notices() -> Iterator[list[str]]:
     """Collect this thread's notices inside the block, in place of logging them."""
     logging.getLogger("wherenext").addFilter(_gather)
-    token = _gathered.set(gathered := [])
+    gathered: list[str] = []
+    token = _gathered.set(gathered)
     try:
         yield gathered
     finally:

@@ -48,7 +48,9 @@ def write_watershed(folder: Path, seed: int = 0) -> pd.DataFrame:
     outfalls = rng.choice(len(rivers.xy), len(kinds), replace=False)
     released = np.bincount(outfalls, [_RELEASE[kind] * rng.lognormal(0, 0.6) for kind in kinds], len(flow))
     urban = 8 * np.exp(-KDTree(towns).query(rivers.xy)[0] / 1500)
-    pfos = (rivers.gathered(released, kept=0.93) / (8 + flow**0.7) + urban + 1.5) * rng.lognormal(0, 0.35, len(flow))
+    pfos = (rivers.gathered(released.astype(float), kept=0.93) / (8 + flow**0.7) + urban + 1.5) * rng.lognormal(
+        0, 0.35, len(flow)
+    )
 
     sources = _in_degrees(rivers.xy[outfalls] + rng.normal(0, 200, (len(kinds), 2))).assign(type=kinds)
     sources.to_csv(folder / "simulated_sources.csv", index=False)

@@ -87,7 +87,7 @@ def prevalence(entries: Sequence[Entry], ledger: Ledger, judged: pd.DataFrame) -
     design: Mapping[str, Any] = rounds[-1]["random"]
     flagged = {pick["site_id"] for body in rounds for pick in body["picks"] if pick["random"]}
     ids = pd.Series(design["sample"], dtype="str")
-    outcome = ids.map(judged.set_index("site_id")["outcome"]).fillna(INCONCLUSIVE)
+    outcome = ids.map(judged.set_index("site_id")["outcome"]).astype("str").fillna(INCONCLUSIVE)
     answered, find = (outcome != INCONCLUSIVE).to_numpy(), (outcome == FIND).to_numpy()
     fresh = ids.isin(flagged | ledger.skipped.keys()).to_numpy()
     facts = {"frame": design["frame"], "drawn": len(ids), "answered": int(answered.sum()), "finds": int(find.sum())}

@@ -73,7 +73,9 @@ class Session:
                 if (changed.settings.travel != state.settings.travel) or "travel_times" in entry.frames:
                     check_travel(changed.journey)
                 if entry.kind in ("create", "update") and self._has_strategy(changed):
-                    announce(self.learner(changed).search.strategy)  # Settings that the strategy refuses are never stored.
+                    announce(
+                        self.learner(changed).search.strategy
+                    )  # Settings that the strategy refuses are never stored.
                 if dry_run:
                     return changed, answer
                 try:

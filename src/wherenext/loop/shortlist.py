@@ -47,6 +47,7 @@ def shortlist(pool: Pool, strategy: Strategy, openings: Openings, size: int) -> 
         sites = Sites.join([chunk[openings.among(chunk)] for chunk in map(pool.chunk, chunks)])
     else:
         most = max(in_full, size)
+        priority: Floats
         sites, priority = pool.take(np.empty(0, int)), np.empty(0)
         for passed, screened in map_chunks(_screen, (pool, strategy, openings, most), chunks, "Scoring sites"):
             sites, priority = Sites.join([sites, passed]), np.concatenate([priority, screened])

@@ -56,7 +56,8 @@ def named_column(table: Table, name: str, option: str) -> str:
     if column is None:
         problem = "no values in" if key(name) in map(key, table.empty_columns) else "no column"
         raise WherenextError(
-            f"{table.name} has {problem} '{name}', which {option} names. Its columns: {listed(table.frame.columns, 20)}."
+            f"{table.name} has {problem} '{name}', which {option} names. "
+            f"Its columns: {listed(table.frame.columns, 20)}."
         )
     return column
 
@@ -65,7 +66,9 @@ def choose_concepts(table: Table, candidates: Sequence[str], answers: Sequence[s
     """Choose among the `candidates`. Those that hold `answers` are never concepts, whatever the user says."""
     asked = None if columns.concepts is None else {named_column(table, name, "--concept") for name in columns.concepts}
     ignored = {
-        named_column(table, name, "--ignore") for name in columns.ignore if key(name) not in map(key, table.empty_columns)
+        named_column(table, name, "--ignore")
+        for name in columns.ignore
+        if key(name) not in map(key, table.empty_columns)
     }  # fmt: skip
     coded = {named_column(table, name, "--categorical") for name in columns.categorical}
     concepts, values = [], []
@@ -145,4 +148,6 @@ def concept_values(concept: Concept, cells: pd.Series) -> Floats:
         return _numbers(Table("the table", cells.to_frame(concept.name)), concept.name)
     position = {_class_key(name): float(number) for number, name in enumerate(concept.classes)}
     codes, spellings = pd.factorize(cells)
-    return np.array([*(position.get(_class_key(spelling), np.nan) for spelling in spellings), np.nan])[codes]
+    return np.asarray(
+        np.array([*(position.get(_class_key(spelling), np.nan) for spelling in spellings), np.nan])[codes]
+    )

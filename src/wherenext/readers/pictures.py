@@ -67,7 +67,7 @@ def to_rgb(values: Any) -> Pixels:
     low, high = 0.0, 1.0 if array.dtype.kind in "bf" and known.max(initial=0) <= 1 else 255.0
     if known.max(initial=0) > 255 or known.min(initial=0) < 0:
         low, high = np.percentile(known, [1, 99])
-    return np.nan_to_num((array - low) * 255 / ((high - low) or 1)).clip(0, 255).round().astype(np.uint8)
+    return np.asarray(np.nan_to_num((array - low) * 255 / ((high - low) or 1)).clip(0, 255).round().astype(np.uint8))
 
 
 def resized(picture: Pixels, height: int, width: int) -> Pixels:

@@ -141,7 +141,7 @@ def _read(table: Table, columns: list[str], crs: str | None) -> tuple[Floats, Fl
         import shapely
 
         shapes = np.asarray(first) if first.dtype.name == "geometry" else _from_wkt(table, columns[0])
-        points = shapely.point_on_surface(np.where(shapely.is_empty(shapes), None, shapes))
+        points = shapely.point_on_surface(np.where(shapely.is_empty(shapes), np.array(None), shapes))
         stated = getattr(first.array, "crs", None)
         if stated is not None and given is None and stated.equals("EPSG:4326", ignore_axis_order=True):
             stated = None  # Programs stamp this on whatever they are given, so it vouches for nothing.

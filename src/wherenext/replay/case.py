@@ -77,7 +77,7 @@ def table_case(
     expect: Expectations | None = None,
     ids: Source | None = None,
 ) -> Case:
-    """A case from results in `data`, at the sites of the same table or of `sites`. Those with no result take no part."""
+    """A case from results in `data`, at the sites of the same table or of `sites`. Sites with none take no part."""
     target = parse_target(settings.target)
     table = read_sites(data if sites is None else sites, target, settings.crs, settings.columns, settings.reading)
     answered = _recorded(table.pool, len(table.pool.concepts), settings.changed(layers=()), data, False, ids)

@@ -87,8 +87,9 @@ def _space(axes: Axes, stage: Stage, story: Story) -> None:
         return
     points = (stage.space - stage.space.mean(0)) / np.ptp(stage.space, axis=0).max()
     flat = TSNE(perplexity=min(30, len(points) / 4), init="random", random_state=0).fit_transform(points)
-    axes.scatter(*flat[~story.results.find].T, 18, facecolors="none", edgecolors=_BLUE, label="miss")
-    axes.scatter(*flat[story.results.find].T, 24, _RED, marker="^", label="find")
+    (across, up), find = flat.T, story.results.find
+    axes.scatter(across[~find], up[~find], 18, facecolors="none", edgecolors=_BLUE, label="miss")
+    axes.scatter(across[find], up[find], 24, _RED, marker="^", label="find")
     axes.legend(fontsize=8)
 
 

@@ -22,7 +22,7 @@ class Picture(Figure):
 
 def overview(snapshot: Snapshot) -> Picture:
     figure = Picture(figsize=(12, 5.6), layout="constrained")
-    left, right = figure.subfigures(1, 2, width_ratios=(3, 2))
+    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(3, 2))[0]
     draw_ground(left, snapshot)
     draw_curve(right.subplots(), snapshot)
     figure.suptitle(snapshot.state.settings.target, x=0.01, ha="left", parse_math=False, wrap=True)

@@ -153,7 +153,7 @@ class Strategy(ABC):
         return None
 
     def checkpoint(self) -> bytes | None:
-        """What has been learned, for a strategy that learns slowly. The campaign keeps it as a cache. Never a pickle."""
+        """What has been learned, for a strategy that learns slowly. The campaign caches it. Never a pickle."""
         return None
 
     def restore(self, checkpoint: bytes) -> None:

@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from wherenext.loop.search import check_count
 from wherenext.readers.fingerprints import fingerprint
 from wherenext.readers.scenes import Scene, categories_of, read_scenes, read_split
 from wherenext.strategies.registry import strategy_name
-from wherenext.strategies.survey.models import FORMAT, MOST_CATEGORIES, UNFINISHED, Model, require_deep
+from wherenext.strategies.survey.models import FORMAT, MOST_CATEGORIES, UNFINISHED, Model, Trained, require_deep
 from wherenext.strategies.survey.settings import SETTINGS
 from wherenext.training.survey import folder as folders
 
@@ -55,10 +55,10 @@ def train(
     training, validation = _splits(data, cells, seed := check_count("seed", seed, 0))
     categories = _categories(training, validation, settings.leave_out)
     model = Model(
-        format=FORMAT, strategy=name, grid=cells, categories=categories, folder=folder,
+        format=FORMAT, strategy=cast(Trained, name), grid=cells, categories=categories, folder=folder,
         settings=settings.model_dump(mode="json"),
     )  # fmt: skip
-    plan = {"strategy": name, "grid": str(cells), "options": dict(model.settings), "seed": seed}
+    plan: dict[str, Any] = {"strategy": name, "grid": str(cells), "options": dict(model.settings), "seed": seed}
     plan["scenes"] = _digest([*training, *validation])
     try:
         if finished := folders.begin(folder, plan):

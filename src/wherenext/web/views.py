@@ -60,5 +60,8 @@ def chances(snapshot: Snapshot) -> bytes:
     found = snapshot.chances()
     sites = found.sites
     x, y = (sites.lon, sites.lat) if snapshot.state.settings.grid is None else rows_and_columns(sites)[::-1]
-    table = np.column_stack([sites.index, x, y, found.values])[np.argsort(found.values, kind="stable")]
+    # Sites with a result lie under their symbols, and would stretch the scale of colours.
+    unsampled = found.values[~np.isin(sites.index, snapshot.state.results.sites.index)]
+    values = np.minimum(found.values, unsampled.max(initial=0.01))
+    table = np.column_stack([sites.index, x, y, values])[np.argsort(values, kind="stable")]
     return np.append(float(found.ranks), table).astype("<f8").tobytes()

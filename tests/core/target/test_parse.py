@@ -33,7 +33,8 @@ def test_a_target_knows_what_it_reads_and_its_text_reads_the_same(text, names):
 @pytest.mark.parametrize(
     "text",
     [
-        "", "> 4", "PFOS >", "PFOS >> 4", "PFOS 4", "PFOS above 4", "PFOS > four", "PFOS > 4,5", "PFOS > 1e999", "4 > 3",
+        "", "> 4", "PFOS >", "PFOS >> 4", "PFOS 4", "PFOS above 4", "PFOS > four", "PFOS > 4,5", "PFOS > 1e999",
+        "4 > 3",
         "(PFOS > 4", "PFOS > 4)", "PFOS > 4 or", "PFOS > 4 PFOA > 4", "PFOS/0 > 1", "PFOS > PFOA", "PFOS = 4 ng/L",
         "PFOS > nan", "PFOS / 4 ng/L + PFOA / 4 > 1", "cover in ()", '"ship', "__import__('os').system('x')",
         "open('x') > 1", "PFOS ** 2 > 1", "PFOS * PFOA > 1", "(" * 40 + "ship" + ")" * 40, "a or " * 5000 + "a", "12",

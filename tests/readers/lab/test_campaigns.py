@@ -36,7 +36,8 @@ def test_every_row_is_accounted_for_and_a_dry_run_stores_nothing():
     campaign.record(table("site,sample,PFOS (ng/L)", "A,1,9"))
     rows = table(
         "site,sample,type,matrix,analyte,result,unit",
-        "A,1,,water,PFOS,9,ng/L", "B,2,,water,PFOS,<2,ng/L", "B,2,,water,PFOA,50,ng/L", "B,3,field blank,water,PFOS,8,ng/L",
+        "A,1,,water,PFOS,9,ng/L", "B,2,,water,PFOS,<2,ng/L", "B,2,,water,PFOA,50,ng/L",
+        "B,3,field blank,water,PFOS,8,ng/L",
         "B,2,,water,13C8-PFOS,98,%", "B,4,,fish,PFOS,30,ng/g", "C,5,,water,PFOS,void,ng/L", "7,6,,water,PFOS,9,ng/L",
         "007,7,,water,PFOS,,ng/L",
     )  # fmt: skip

@@ -23,7 +23,8 @@ CELLS = {
              "<0,2", "less than 0.2", "LT 0.2", "<MDL (0.2)", "<2E-1", "<.2", "ND @ 0.2", "&lt;0.2", "BDL (0.2)"],
     "ND": ["ND", "nd", "N.D.", "N/D", "Non-detect", "Not Detected", "*Non-detect", "BDL", "<MDL", "<LOQ", "< RL", "U",
            "Below detection limit", "BRL", "absent", "ND U", "<DL", "Below LOD"],
-    "12.5": ["12.5", " 12.5 ", "12,5", "12.5 J", "12.5J", "E12.5", "12.5*", "12.5 JB", "1.25E+01", "=12.5", "12.5 (J)", 12.5],
+    "12.5": ["12.5", " 12.5 ", "12,5", "12.5 J", "12.5J", "E12.5", "12.5*", "12.5 JB", "1.25E+01",
+             "=12.5", "12.5 (J)", 12.5],
     ">200": [">200", "> 200", "≥200", "greater than 200"],
     "rejected": ["##", "R", "12.5 R", "Rejected", "void", "Sample lost", "NQ", "#VALUE!", "analysis failed"],
 }  # fmt: skip

@@ -71,7 +71,9 @@ def test_splits_that_share_a_folder_of_pictures_are_told_apart_by_their_json_fil
     other = json.dumps(COCO).replace("a.png", "b.png")
     files = {"annotations/instances_train.json": json.dumps(COCO), "annotations/instances_test.json": other}
     write(tmp_path, files, ["images/a.png", "images/b.png"])
-    names = {split: [scene.image.name for scene in read_split(tmp_path, split)] for split in ("train", "val", "test", None)}
+    names = {
+        split: [scene.image.name for scene in read_split(tmp_path, split)] for split in ("train", "val", "test", None)
+    }
     assert names == {"train": ["a.png"], "val": [], "test": ["b.png"], None: []}
 
 
@@ -102,7 +104,10 @@ def spoilt(draw, content):
     """The content with one part, at any depth, replaced or left out."""
     if not isinstance(content, dict | list) or draw(st.integers(0, 7)) == 7:
         return draw(VALUES)
-    copy, at = content.copy(), draw(st.sampled_from(list(content) if isinstance(content, dict) else range(len(content))))
+    copy, at = (
+        content.copy(),
+        draw(st.sampled_from(list(content) if isinstance(content, dict) else range(len(content)))),
+    )
     if draw(st.integers(0, 7)) == 7:
         del copy[at]
     else:
@@ -114,7 +119,10 @@ def spoilt(draw, content):
     ("name", "contents"),
     [
         ("a.txt", LINES | LINES.map(DOTA.__add__) | st.binary(max_size=40)),
-        ("data.yaml", st.binary(max_size=20) | WORDS.map("names: [{}]".format) | WORDS.map("names:\n ? {}\n : a".format)),
+        (
+            "data.yaml",
+            st.binary(max_size=20) | WORDS.map("names: [{}]".format) | WORDS.map("names:\n ? {}\n : a".format),
+        ),
         ("labels.json", spoilt(COCO).map(json.dumps) | spoilt(XVIEW).map(json.dumps) | st.binary(max_size=20)),
     ],
     ids=["rows", "names", "catalogues"],

@@ -93,7 +93,8 @@ def _split_off_pictures(source: Source) -> tuple[Source, dict[int, Any]]:
 def _new_pictures(
     state: State, name: str, rows: pd.DataFrame, given: dict[int, Any], news: set[str], correct: bool
 ) -> dict[str, bytes]:
-    pictures, kept = {}, state.pictures
+    pictures: dict[str, bytes] = {}
+    kept = state.pictures
     for row, cell in zip(rows["row"], rows["site_id"], strict=True):
         try:
             pictures |= {cell: to_png(read_picture(given[row], KEPT_PX))} if row in given else {}

@@ -72,7 +72,8 @@ def sightings_of(
     pictures = np.zeros((len(results), PICTURE_PX, PICTURE_PX, 3), np.uint8)
     for row in np.flatnonzero(pictured):
         pictures[row] = _for_strategy(kept[judged["site_id"].iloc[row]])
-    return Sightings(*(getattr(results, field.name) for field in fields(Results)), outcomes, pictured, pictures)
+    plain = {field.name: getattr(results, field.name) for field in fields(Results)}
+    return Sightings(**plain, outcomes=outcomes, pictured=pictured, pictures=pictures)
 
 
 @lru_cache(maxsize=1024)

@@ -148,7 +148,9 @@ def _candidates(
     sites, scores = shortlist(pool, strategy, openings, in_full)
     parts = [(sites, scores)]
     if len(sites) and len(pool) > in_full:  # The best of a large pool may all be far off.
-        nearer = replace(openings, closed=np.append(closed, sites.index), reach=np.median(journey.alone(sites)) / 2)
+        nearer = replace(
+            openings, closed=np.append(closed, sites.index), reach=float(np.median(journey.alone(sites))) / 2
+        )
         parts.append(shortlist(pool, strategy, nearer, in_full))
     sites, scores = _joined(parts)
     order = np.argsort(-np.nan_to_num(scores.priority, nan=-np.inf), kind="stable")

@@ -49,7 +49,7 @@ def improved(tours: Tours, optional: Ints, prize: Floats, price: float, required
     money = np.where(np.isfinite(ways), ways, 0) * journey.rate
     data = pyvrp.ProblemData(
         [pyvrp.Location(0, 0)] * len(ways), clients, [pyvrp.Depot(0)], vehicles,
-        [_whole(lengths * scale)], [_whole(money * per_money)],
+        [_whole(lengths * scale)], [_whole(money * per_money)],  # type: ignore[list-item]
     )  # fmt: skip
     place = {int(row): at for at, row in enumerate(rows)}
     first = [pyvrp.Route(data, [place[row] for row in route], trip) for trip, route in enumerate(tours.routes) if route]

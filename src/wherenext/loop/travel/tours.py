@@ -50,7 +50,9 @@ class Ground:
     def clear_of(self, row: int) -> Bools:
         """The other sites that may be sampled along with this one."""
         clear = np.arange(len(self.sites)) != row
-        return clear & (distance_m(self.sites.xyz, self.sites.xyz[row]) >= self.spacing_m) if self.spacing_m else clear
+        return np.asarray(
+            clear & (distance_m(self.sites.xyz, self.sites.xyz[row]) >= self.spacing_m) if self.spacing_m else clear
+        )
 
 
 class Tours:

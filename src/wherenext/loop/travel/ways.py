@@ -71,4 +71,4 @@ class TravelTimes:
         return np.append(listed, -1)[self.numbers[listed].get_indexer(sites.index), None].astype(float)
 
     def between(self, origins: Floats, ends: Floats) -> Floats:
-        return self._minutes[origins.astype(int), ends.astype(int).T]
+        return np.asarray(self._minutes[origins.astype(int), ends.astype(int).T])

@@ -106,7 +106,7 @@ def read_amounts(layout: Layout, entries: Entries) -> Amounts:
 
 
 def _coded_non_detects(layout: Layout, lines: Ints, at_limit: Bools) -> tuple[str, Bools] | None:
-    """A column of a laboratory's own codes, one of which stands only beside results at their limit, and those results."""
+    """A column of a laboratory's codes, one of which stands only beside results at their limit, and those results."""
     if at_limit.sum() < 2 or at_limit.all() or "censored" in layout.options.columns:
         return None
     for column in [*layout.roles["qualifier"], *layout.unassigned()]:

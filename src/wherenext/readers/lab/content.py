@@ -98,7 +98,9 @@ def holds_only_flags(table: Table, column: str) -> bool:
     """As `holds_flags`, but not for an analyte that was never detected, whose every cell says ND or <MDL."""
     if not holds_flags(table, column) or split_unit(column)[1] or table.units.get(column):
         return False
-    only_non_detects = all(len(text) > 1 and marks.phrase(text) & marks.NON_DETECT for text in _wordy(table, column, 30)[0])
+    only_non_detects = all(
+        len(text) > 1 and marks.phrase(text) & marks.NON_DETECT for text in _wordy(table, column, 30)[0]
+    )
     return column.startswith("column ") or not only_non_detects
 
 

@@ -17,7 +17,16 @@ from wherenext.core.names import key
 from wherenext.core.target import Target
 from wherenext.core.units import known_unit, medium_of_unit, shift
 from wherenext.readers.lab.cells import Cells, combinations
-from wherenext.readers.lab.content import analyte_column, holds_flags, holds_only_flags, holds_results, holds_units, holds_yes_or_no, likely_roles, unit_in_title
+from wherenext.readers.lab.content import (
+    analyte_column,
+    holds_flags,
+    holds_only_flags,
+    holds_results,
+    holds_units,
+    holds_yes_or_no,
+    likely_roles,
+    unit_in_title,
+)
 from wherenext.readers.lab.layout import Layout, NotResults
 from wherenext.readers.tables import Table
 
@@ -76,7 +85,7 @@ def heading(column: str, target: Target) -> Heading:
 
 def _long_block(layout: Layout) -> Block:
     table, roles = layout.table, layout.roles
-    likely_values = []
+    likely_values: list[str] = []
     for column in layout.unassigned() if not layout.format.name else ():
         for role in likely_roles(table, column) or ["qualifier"] * holds_flags(table, column):
             (likely_values if role == VALUE else roles[role]).append(column)

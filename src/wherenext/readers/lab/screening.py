@@ -14,7 +14,8 @@ from wherenext.readers.lab.layout import Layout
 _CONTROL_CODES = "fb|eb|tb|mb|frb|lrb|lfb|lfsm|lfm|lfmd|blk|lcs|lcsd|llcs|opr|llopr|ccv|ccb|icv|msd|crm|srm"
 _CONTROL_TYPE = re.compile(
     rf"^(?:ab|lb|rb|ms|bs|bd|sd|lr|sur|surr|is|sc|spk)\d?$|\b(?:{_CONTROL_CODES}|blanks?|spiked?|surrogate|rinsate|"
-    r"internal standard|calibration|lab(?:oratory)? (?:control|dup\w*|rep\w*|standard)|reference material|fortified)\d?\b"
+    r"internal standard|calibration|lab(?:oratory)? (?:control|dup\w*|rep\w*|standard)|"
+    r"reference material|fortified)\d?\b"
 )
 _ANY_CONTROL = re.compile(r"\b(?:quality control|qc|qa|qaqc)\b")
 _FIELD_DUPLICATE = re.compile(r"\b(?:d|fd|fr|dup\w*|rep|replicate|split)\b")

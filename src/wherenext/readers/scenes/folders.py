@@ -65,7 +65,7 @@ class Files:
         by_stem = defaultdict(list)
         for path in self.ending(".txt"):
             by_stem[path.stem.lower()].append(path)
-        paired = {}
+        paired: dict[Path, Path] = {}
         for picture in self.pictures:
             found = by_stem[picture.stem.lower()]
             if len(found) > 1:

@@ -10,7 +10,7 @@ from wherenext.core.arrays import Floats, Ints
 from wherenext.core.errors import WherenextError, listed
 from wherenext.core.results import Results
 from wherenext.core.sites import Sites
-from wherenext.strategies.bayes.features import Features
+from wherenext.strategies.bayes.features import Features, Inputs, caution
 from wherenext.strategies.bayes.kernel import prior_of
 from wherenext.strategies.bayes.levels import level_bounds
 from wherenext.strategies.bayes.lookahead import Worlds, fill
@@ -41,14 +41,19 @@ class Auto(Strategy):
     def _features(self) -> Features:
         return Features(self.task)
 
+    def _inputs(self, sites: Sites) -> Inputs:
+        return self._features.of(sites).wary_of_outliers(self._caution)
+
     def learn(self, results: Results) -> None:
         self.results = results
         self.__dict__.pop("_typical", None)
+        low, high = level_bounds(results)
+        self._caution = caution(low, high, results.find)
         centre, spread = prior_of(self._features)
         rng = np.random.default_rng([self.task.seed, len(results)])
         draws = rng.standard_normal((KERNELS // 2, len(centre)))
         centres = centre + 0.7 * spread * np.vstack([draws, -draws])
-        evidence = Evidence.at_first(self._features.of(results.sites), *level_bounds(results), KERNELS)
+        evidence = Evidence.at_first(self._inputs(results.sites), low, high, KERNELS)
         if len(results) <= MOST_FITTED:
             self._process = fit(evidence, centres, spread, STEPS)
             return
@@ -59,10 +64,12 @@ class Auto(Strategy):
         promise[results.paid] += 100
         promise[fitted] = np.inf
         kept = np.sort(np.argsort(-promise, kind="stable")[:MOST_KEPT])
-        self._process = condition(pilot.kernels.typical() if len(kept) > 2 * MOST_FITTED else pilot.kernels, evidence[kept])
+        self._process = condition(
+            pilot.kernels.typical() if len(kept) > 2 * MOST_FITTED else pilot.kernels, evidence[kept]
+        )
 
     def score(self, sites: Sites) -> Scores:
-        means, variances = self._process.predict(self._features.of(sites))
+        means, variances = self._process.predict(self._inputs(sites))
         mean, variance = means.mean(axis=0), variances.mean(axis=0) + means.var(axis=0)
         probability = ndtr(mean / np.sqrt(variance))
         noise = self._process.kernels.noise.mean()
@@ -74,28 +81,30 @@ class Auto(Strategy):
         if later_picks < 1 or round_.scores.probability is None:
             return super().select(round_)
         pending = round_.pending[-MOST_IMAGINED:]
-        mean, covariance = self._process.belief(self._features.of(Sites.join([shortlist, pending])))
+        mean, covariance = self._process.belief(self._inputs(Sites.join([shortlist, pending])))
         worlds = Worlds(mean, covariance, float(self._process.kernels.noise.mean()), round_.rng)
         for site in range(len(shortlist), len(mean)):
             worlds.imagine(site)
         return fill(round_, worlds, round_.scores.probability, later_picks)
 
     def screen(self, sites: Sites) -> Floats:
-        means, variances = self._typical.predict(self._features.of(sites), with_variance=False)
+        means, variances = self._typical.predict(self._inputs(sites), with_variance=False)
         return np.asarray(ndtr(means[0] / np.sqrt(variances[0])) / sites.cost)
 
     @cached_property
     def _typical(self) -> Process:
         process = self._process
-        return process if len(process.kernels) == 1 else Process(process.kernels.typical(), process.evidence.of_first(1))
+        return (
+            process if len(process.kernels) == 1 else Process(process.kernels.typical(), process.evidence.of_first(1))
+        )
 
     def reasons(self, sites: Sites) -> list[str]:
-        return reasons(self._process, self._features, self.task.concepts, self.results, sites)
+        return reasons(self._process, self._features, self.task.concepts, self.results, sites, self._inputs(sites))
 
     def relevance(self, sites: Sites) -> tuple[list[str], Floats, Floats]:
         """How far each concept moves a site's level, in standard deviations, from that of a site typical in it."""
         names = [concept.name for concept in self.task.concepts]
-        lifts = np.abs(effects(self._process, self._features, self._features.of(sites), list(range(len(names)))))
+        lifts = np.abs(effects(self._process, self._features, self._inputs(sites), list(range(len(names)))))
         return names, lifts.mean(axis=0), lifts.std(axis=0)
 
 

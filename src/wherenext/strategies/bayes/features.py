@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
-from wherenext.core.arrays import Floats, Ints
+from wherenext.core.arrays import Bools, Floats, Ints
 from wherenext.core.sites import Sites
 from wherenext.strategies.protocol import Task
 
@@ -16,6 +16,7 @@ CROWDING = -1
 BASE_LEVEL = -1.3
 """The level expected before any result, in standard deviations from the threshold: one site in ten is a find."""
 EXPECTATION_STRENGTH = 0.4
+CAUTION = 0.25
 _KNOTS = 256
 _NEIGHBOURS = 10
 _MOST_CLASSES = 12
@@ -27,13 +28,29 @@ class Inputs:
     """Sites by features, centred, with a spread near 1."""
     place: Floats
     prior: Floats
-    """The level expected from the user's expectations alone."""
+    """The level expected before any result."""
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, rows: Ints | slice) -> "Inputs":
         return Inputs(self.x[rows], self.place[rows], self.prior[rows])
+
+    def wary_of_outliers(self, caution: float) -> "Inputs":
+        """These inputs with a prior that falls away from the typical site. Place counts as two features."""
+        if not caution:
+            return self
+        outlying = ((self.x**2).sum(axis=1) + 2 * (self.place**2).sum(axis=1)) / (self.x.shape[1] + 2) - 1
+        return Inputs(self.x, self.place, self.prior - caution * outlying)
+
+
+def caution(low: Floats, high: Floats, find: Bools) -> float:
+    """How far to distrust outlying sites, while results are only bounds and finds are few.
+
+    After misses alone, a Gaussian process is least sure of the sites that are least like any other, and so ranks them
+    first. Where finds lie at middling values, as a species' do, that does worse than chance.
+    """
+    return 0.0 if not len(low) or (low == high).any() else CAUTION / (1 + int(find.sum()) / 2)
 
 
 class _Scale:
@@ -103,7 +120,8 @@ class Features:
             rows = np.searchsorted(self._sample_index, sites.index).clip(max=len(self._sample_index) - 1)
             listed = self._sample_index[rows] == sites.index
             x[:, -1] = self._crowding_scale.score(np.where(listed, self._sample_crowding[rows], np.nan))
-        return Inputs(x, (sites.xyz - self._centre) / self.extent_m, BASE_LEVEL + x @ self.leaning)
+        place = (sites.xyz - self._centre) / self.extent_m
+        return Inputs(x, place, BASE_LEVEL + x @ self.leaning)
 
     def _gaps(self, sites: Sites) -> Floats:
         neighbours = range(2, min(_NEIGHBOURS, self._tree.n - 1) + 2) if self._tree.n > 1 else [1]
@@ -111,4 +129,4 @@ class Features:
 
     def _crowding(self, gaps: Floats) -> Floats:
         # Rounded, so that the sites of a regular grid are alike.
-        return np.round(-np.log(gaps + np.median(gaps) / 20 + 1).mean(axis=1), 2)
+        return np.asarray(np.round(-np.log(gaps + np.median(gaps) / 20 + 1).mean(axis=1), 2))

@@ -26,9 +26,8 @@ def effects(process: Process, features: Features, inputs: Inputs, owners: list[i
 
 
 def reasons(
-    process: Process, features: Features, concepts: tuple[Concept, ...], results: Results, sites: Sites
+    process: Process, features: Features, concepts: tuple[Concept, ...], results: Results, sites: Sites, inputs: Inputs
 ) -> list[str]:
-    inputs = features.of(sites)
     owners = list(dict.fromkeys(features.owner[np.argsort(-process.kernels.relevance.mean(axis=0))].tolist()))
     owners = list(dict.fromkeys([*owners[:24], *features.owner[features.leaning != 0].tolist()]))
     lifts = effects(process, features, inputs, owners).mean(axis=0)

@@ -114,7 +114,7 @@ class ConceptSpace(nn.Module):
 
     def describe(self, sites: Sites, concepts: tuple[Concept, ...], masked: Collection[str]) -> tuple[Floats, Floats]:
         """The sites' scaled columns, and their positions in pool radii."""
-        position = np.nan_to_num((sites.xyz - self.facts["centre"]) / self.facts["radius_m"])
+        position = np.nan_to_num((sites.xyz - np.asarray(self.facts["centre"])) / np.asarray(self.facts["radius_m"]))
         return scale(self.columns, concepts, sites.values, masked), position
 
     def expected(self, scaled: Floats) -> Floats:

@@ -38,7 +38,9 @@ class Backbone:
             prompt = None
             if "text_encoder" in DiffusionPipeline.load_config(name, **where):
                 tokenizer = AutoTokenizer.from_pretrained(name, subfolder="tokenizer", trust_remote_code=False, **where)
-                text = CLIPTextModel.from_pretrained(name, subfolder="text_encoder", **where, **SAFELY).requires_grad_(False)
+                text = CLIPTextModel.from_pretrained(name, subfolder="text_encoder", **where, **SAFELY).requires_grad_(
+                    False
+                )
                 empty = tokenizer("", padding="max_length", max_length=text.config.max_position_embeddings)
                 prompt = text(torch.tensor([empty["input_ids"]])).last_hidden_state.float()
         return Backbone(vae.eval().requires_grad_(False), unet.eval().requires_grad_(False), scheduler, prompt)
@@ -113,7 +115,9 @@ class Cgm:
         from diffusers import ControlNetModel
 
         with loading("adapter", folder):
-            adapter = ControlNetModel.from_pretrained(folder, use_safetensors=True, low_cpu_mem_usage=False, local_files_only=True)
+            adapter = ControlNetModel.from_pretrained(
+                folder, use_safetensors=True, low_cpu_mem_usage=False, local_files_only=True
+            )
         return Cgm(
             backbone, adapter.requires_grad_(False).to(backbone.prompt.device, memory_format=torch.channels_last)
         )

@@ -108,7 +108,7 @@ class TextEncoder:
             self.is_clip = config.model_type in ("clip", "clip_text_model")
             if config.model_type == "clip":
                 config.text_config.projection_dim, config = config.projection_dim, config.text_config
-            kind = CLIPTextModelWithProjection if self.is_clip else AutoModel
+            kind: Any = CLIPTextModelWithProjection if self.is_clip else AutoModel
             self.network, report = kind.from_pretrained(name, config=config, output_loading_info=True, **where | SAFELY)
             if lacking := [weight for weight in report["missing_keys"] if not weight.startswith("pooler")]:
                 raise ValueError(f"it lacks the weights {lacking[0]}.")
@@ -119,7 +119,9 @@ class TextEncoder:
         """A vector of length 1 for each category."""
         vectors = []
         for category in categories:
-            output = self.network.eval()(**self.tokenizer(category.replace("-", " "), return_tensors="pt", truncation=True, max_length=64))
+            output = self.network.eval()(
+                **self.tokenizer(category.replace("-", " "), return_tensors="pt", truncation=True, max_length=64)
+            )
             vectors.append(output.text_embeds[0] if self.is_clip else output.last_hidden_state[0].mean(0))
         return F.normalize(torch.stack(vectors).float(), dim=1)
 

@@ -109,7 +109,9 @@ class Forecaster(nn.Module):
         theirs, signs = points[:, :, known], outcomes.flatten(1)[:, known]
         apart = points.square().sum(3, keepdim=True) + theirs.square().sum(3)[:, :, None] - 2 * points @ theirs.mT
         sums = (-apart).exp() @ torch.stack([signs > 0, signs < 0], 2)[:, None].to(apart)
-        return (sums / (0.5 + sums.sum(3, keepdim=True))).mT.flatten(1, 2).unflatten(2, outcomes.shape[1:])
+        return torch.as_tensor(
+            (sums / (0.5 + sums.sum(3, keepdim=True))).mT.flatten(1, 2).unflatten(2, outcomes.shape[1:])
+        )
 
 
 def _around(state: Tensor) -> Tensor:
@@ -159,7 +161,7 @@ class Foresight(FromModel):
         for turn in range(turns):
             seen = view.turned(turn)
             team = self.teams["cells" if view.overview is None else "overview"]
-            total += [unturned(member(seen)[:, 0], turn) for member in team]
+            total += [unturned(member(seen)[:, 0], turn) for member in team.children()]
         return torch.stack(total).mean(0)
 
     def worth(self, view: View, memory: Any = None, seed: int = 0) -> Tensor:

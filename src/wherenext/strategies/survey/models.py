@@ -20,12 +20,13 @@ FORMAT = "wherenext survey 1"
 MOST_CATEGORIES = 256
 UNFINISHED = "unfinished"
 """The subfolder that holds the plan and the checkpoints until the model is whole."""
+Trained = Literal["auto", "diffvas", "e2evas", "mps-vas"]
 SEARCHERS = {"auto": "foresight:Foresight", "diffvas": "tcpm:Planner", "e2evas": "vas:E2evas", "mps-vas": "vas:MpsVas"}
 
 
 class Model(BaseModel):
     format: str
-    strategy: Literal["auto", "diffvas", "e2evas", "mps-vas"]
+    strategy: Trained
     grid: Grid
     categories: list[str] = Field(min_length=1, max_length=MOST_CATEGORIES)
     settings: dict[str, JsonValue]
@@ -102,7 +103,9 @@ def _description(folder: Path) -> dict[str, Any]:
     except (OSError, ValueError, RecursionError):
         raise WherenextError(f"{file} is damaged or cut short. Copy the model again.") from None
     if not isinstance(about, dict) or not str(about.get("format")).startswith(FORMAT.rpartition(" ")[0]):
-        raise WherenextError(f"{folder} is not a survey model. Give the folder that `wherenext train` made from scenes.")
+        raise WherenextError(
+            f"{folder} is not a survey model. Give the folder that `wherenext train` made from scenes."
+        )
     if about["format"] != FORMAT:
         raise WherenextError(f"{folder} was made by a newer wherenext. Upgrade, or train the model again.")
     return about

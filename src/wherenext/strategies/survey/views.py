@@ -98,7 +98,9 @@ def to_tensor(pixels: Pixels | Tensor) -> Tensor:
 def tiled(cells: Tensor, grid: Grid) -> Tensor:
     """Cells by channels by rows by columns, laid out as one scene."""
     _, channels, height, width = cells.shape
-    return cells.unflatten(0, grid).permute(2, 0, 3, 1, 4).reshape(channels, grid.rows * height, grid.columns * width)
+    return torch.as_tensor(
+        cells.unflatten(0, grid).permute(2, 0, 3, 1, 4).reshape(channels, grid.rows * height, grid.columns * width)
+    )
 
 
 def stretched(cells: Tensor, like: Tensor) -> Tensor:

@@ -76,14 +76,18 @@ def _examples(spotter: Spotter, features: Tensor, near: Tensor, folds: Tensor, a
     return [torch.cat(column) for column in zip(*examples, strict=True)]
 
 
-def fit_forecaster(foresight: Foresight, forecaster: Forecaster, name: str, train: World, val: World, shop: Workshop) -> None:
+def fit_forecaster(
+    foresight: Foresight, forecaster: Forecaster, name: str, train: World, val: World, shop: Workshop
+) -> None:
     count = max(_CELLS_A_STEP // train.grid.cells, 4)
 
     def loss(world: World, scenes: Tensor, categories: Tensor) -> Tensor:
         episodes = world.episodes(scenes, categories, int(torch.randint(8, ())))
         nameless = torch.rand(len(scenes), 1, 1, device=shop.device) < _NAMELESS * forecaster.training
         vectors = torch.where(nameless, foresight.describe([""]), episodes.categories)
-        sight, overview = (None if each is None else maps_for(each, vectors[:, 0]) for each in (episodes.sight, episodes.overview))
+        sight, overview = (
+            None if each is None else maps_for(each, vectors[:, 0]) for each in (episodes.sight, episodes.overview)
+        )
         assert sight is not None
         view = random_view(replace(episodes, sight=sight, categories=vectors, overview=overview)).one_category_each()
         if forecaster.training:
@@ -97,7 +101,7 @@ def fit_forecaster(foresight: Foresight, forecaster: Forecaster, name: str, trai
             return of_labels
         # Foretelling the maps too gives each search many answers to learn from, where its labels give few.
         misses = (output[:, 1:].float() - F.avg_pool2d(sight, PARTS)).square().mean(1)
-        return of_labels + MAPS_WEIGHT * (misses * ~view.closed).mean()
+        return torch.as_tensor(of_labels + MAPS_WEIGHT * (misses * ~view.closed).mean())
 
     def score() -> float:
         return -float(torch.stack([loss(val, *val.draw(2 * count)) for _ in range(16)]).mean())

@@ -56,7 +56,7 @@ export class SiteMap {
   showChances(data) {
     const count = (data.length - 1) / 4, first = !this.sites.count, column = (at) => Float64Array.from({ length: count }, (_, row) => data[1 + 4 * row + at]);
     const [numbers, xs, ys, values] = [0, 1, 2, 3].map(column);
-    const open = values.filter((value) => value < 1), top = data[0] ? 1 : Math.max(open[open.length - 1] ?? 1, 0.01);
+    const top = data[0] ? 1 : Math.max(values.at(-1), 0.01);
     const [across, down] = [new Float64Array(count), new Float64Array(count)];
     for (let row = 0; row < count; row++) ({ x: across[row], y: down[row] } = this.pixel(xs[row], ys[row]));
     const steps = values.map((value) => Math.min(Math.floor((100 * value) / top), 99));
@@ -112,7 +112,7 @@ export class SiteMap {
     }
     for (const { line, base } of state.routes) {
       L.polyline(line.map(([x, y]) => this.place(x, y)), { color: "black", weight: 2, interactive: false }).addTo(this.drawn);
-      if (base) this.label(...base, "base", "Base", [36, 18]);
+      if (base) this.label(...base, "base", "Base", [36, 18]).setZIndexOffset(-1000);
     }
     state.picks.filter((pick) => !pick.backup_for).slice(0, MOST_STOPS).forEach((pick, at) => {
       this.label(pick.x, pick.y, "stop", `${at + 1}`, [22, 22]).on("click", () => this.open({ site_id: pick.site_id }));
