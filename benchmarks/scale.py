@@ -49,13 +49,18 @@ def places(rng, count: int, span_m: float) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.DataFrame({"lon": lon.round(6), "lat": lat.round(6)}), np.array([east, south])
 
 
-def write_table(folder: Path, count: int) -> None:
-    """Sites with 12 concepts, and results for 50 of them."""
+def simulated_sites(count: int, concepts: int = 12) -> pd.DataFrame:
     rng = np.random.default_rng(0)
     sites, at = places(rng, count, 300_000)
     sites.insert(0, "site_id", [f"S{number:07}" for number in range(count)])
-    for phase in range(12):
+    for phase in range(concepts):
         sites[f"concept_{phase}"] = (waves(*at, phase) + rng.normal(0, 0.3, count)).round(4)
+    return sites
+
+
+def write_table(folder: Path, count: int) -> None:
+    """Sites, and results for 50 of them."""
+    sites = simulated_sites(count)
     sites.to_csv(folder / f"{count}.csv", index=False)
     known = sites[:RESULTS]
     known[["site_id"]].assign(result=np.exp(2 * known["concept_0"])).to_csv(

@@ -9,11 +9,13 @@ from typing import Any
 
 from wherenext.core.errors import WherenextError
 from wherenext.core.layers import Area, GeoFile, Layer, Mask
+from wherenext.core.settings import Travel
 
-_PATHS = ("sites", "history", "model", "ids")
+_PATHS = ("sites", "history", "model", "ids", "overview", "travel_times")
 _GEOFILES: Mapping[str, type[GeoFile]] = {"layers": Layer, "only": Mask, "avoid": Mask}
 _PLAIN = ("target", "budget", "cell", "crs", "spacing", "strategy", "seed", "options", "expect", "concepts", "ignore",
-          "categorical", "id_column", "cost", "sheet", "unit", "medium", "columns", "dates")  # fmt: skip
+          "categorical", "id_column", "cost", "sheet", "unit", "medium", "columns", "dates", "grid", "backups",
+          "random_share", *Travel.model_fields)  # fmt: skip
 _NAMES = (*_PATHS, "area", *_GEOFILES, *_PLAIN)
 _AS_FLAGS = {"layer": "layers", "option": "options", "concept": "concepts", "column": "columns"}
 
