@@ -111,7 +111,7 @@ class Campaign(Reporting):
         )
         session.keep_learning(state)
         if history is not None:
-            campaign.record(history, history=True, ids=ids)
+            campaign.record(history, history=True, ids=ids, unit=unit)
         if file is not None:
             session.file.move_to(file)
         return campaign
@@ -338,7 +338,7 @@ class Campaign(Reporting):
         if what not in tables:
             raise WherenextError(f"There is no table '{what}' to export. Choose from {listed(tables)}.")
         with self._session.lock:
-            path = None if output is None else exports.check_export(self._session.state(), output)
+            path = None if output is None else exports.check_export(self._session.state(), output, what)
             table = tables[what]()
             if path and what == "pending":
                 exports.save_picks(self._session.state(), path)

@@ -38,3 +38,11 @@ def test_an_area_has_a_random_share_too(tmp_path):
     gpd.GeoSeries([shapely.box(5, 52, 5.05, 52.03)], crs=4326).to_file(tmp_path / "area.geojson")
     area = {"area": tmp_path / "area.geojson", "cell": 100}
     assert Campaign.create(None, target="deer", budget=10, random_share=0.4, **area).suggest(5)["random"].sum() == 2
+
+
+def test_one_short_trip_does_not_replace_the_estimate():
+    pytest.importorskip("pyvrp")
+    play(campaign := campaign_on(table := field(), random_share=0.5), table, 2, 10)
+    before = campaign.status()["prevalence"]
+    campaign.suggest(2, start=(5.25, 52.15), travel_limit="12km")
+    assert campaign.status()["prevalence"] == before

@@ -72,3 +72,26 @@ def test_a_file_that_cannot_be_saved_leaves_no_pick_pending(tmp_path):
     with pytest.raises(WherenextError, match="no folder"):
         (campaign := awkward()).suggest(3, output=tmp_path / "nowhere" / "picks.gpx")
     assert campaign.status()["pending"] == 0
+
+
+@pytest.mark.parametrize("column", ["result", "notes"])
+def test_a_sheet_that_was_written_on_is_kept_even_if_it_cannot_be_recorded(tmp_path, column):
+    (campaign := awkward()).suggest(3, output=(path := tmp_path / "sheet.csv"))
+    pd.read_csv(path, dtype=str).assign(**{column: "see the lab"}).to_csv(path, index=False)
+    with pytest.raises(WherenextError, match="not recorded"):
+        campaign.suggest(3, output=path)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "gpkg", "geojson", "parquet", "gpx"])
+def test_an_earlier_export_is_replaced(tmp_path, suffix):
+    campaign, path = campaign_on(field(20)), tmp_path / f"out.{suffix}"
+    campaign.record(campaign.suggest(2, output=path)[["site_id"]].assign(result=20))
+    for what in ("pending", "results", "results", "predictions", "concepts", "concepts"):
+        assert len(campaign.export(path, what)) == {"pending": 0, "results": 2}.get(what, 20)
+
+
+@pytest.mark.parametrize("columns", [["site_id", "lon", "lat", "driver"], ["site_id", "result"]])
+def test_a_table_that_is_no_export_is_kept(tmp_path, columns):
+    field()[columns].to_csv(path := tmp_path / "mine.csv", index=False)
+    with pytest.raises(WherenextError, match="not an export"):
+        campaign_on(field()).suggest(3, output=path)

@@ -73,6 +73,7 @@ def unrecorded(stored: pd.DataFrame, incoming: pd.DataFrame, correct: bool, sour
     stored = stored[stored["site_id"].isin(incoming["site_id"].unique())] if len(stored) else stored
     if not len(stored):
         return incoming
+    incoming = _aimed(current(stored), incoming, source) if correct else incoming
     both = pd.concat([stored[list(COLUMNS)], incoming[list(COLUMNS)]], ignore_index=True)
     identity = _identities(both)
     reading = groups([identity, *_readings(both)])[0]
@@ -96,6 +97,29 @@ def unrecorded(stored: pd.DataFrame, incoming: pd.DataFrame, correct: bool, sour
     versions = np.full(identity.max() + 1, -1)
     np.maximum.at(versions, identity[old], stored["version"].to_numpy())
     return incoming[changed].assign(version=versions[identity[new]][changed] + 1)
+
+
+def _aimed(stored: pd.DataFrame, incoming: pd.DataFrame, source: str) -> pd.DataFrame:
+    """A correction that leaves out its sample's id or date is of the stored sample that fits, if just one does."""
+    naming = ["sample_id", "date"]
+    both = pd.concat([stored[list(COLUMNS)], incoming[list(COLUMNS)]], ignore_index=True)
+    both = both[naming].assign(result=_identities(both.assign(sample_id="", date="")), identity=_identities(both))
+    old, new = both[: len(stored)].drop_duplicates("identity"), both[len(stored) :].reset_index(drop=True)
+    vague = ~new["identity"].isin(old["identity"]) & (new[naming] == "").any(axis=1)
+    pairs = new[vague].reset_index().merge(old, on="result", suffixes=("_given", ""))
+    for name in naming:
+        pairs = pairs[(pairs[f"{name}_given"] == "") | (pairs[f"{name}_given"].str.lower() == pairs[name].str.lower())]
+    if len(several := pairs[pairs["index"].duplicated(keep=False)]):
+        row, own = incoming.iloc[several["index"].iloc[0]], several[several["index"] == several["index"].iloc[0]]
+        raise WherenextError(
+            f"{source}, row {row['row']}: site {row['site_id']} has several samples "
+            f"({listed((own['sample_id'] + ' ' + own['date']).str.strip())}). Give the sample_id and date of the one "
+            "to correct."
+        )
+    aimed = incoming.copy()
+    for name in naming:
+        aimed.loc[aimed.index[pairs["index"]], name] = pairs[name].to_numpy()
+    return aimed
 
 
 def in_words(state: str, value: float, unit: str, label: str) -> str:

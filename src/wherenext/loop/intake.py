@@ -67,7 +67,13 @@ class Intake:
         outcomes = state.judged["outcome"][state.judged["site_id"].isin(self.new_sites)].tolist()
         counts = {name: outcomes.count(outcome) for name, outcome in _OUTCOME_COUNTS.items()}
         doubts = {"unknown": self.unknown, "misplaced": list(self.misplaced)}
-        return {"sites": len(outcomes), **counts, **doubts, "account": self.account.as_dict()}
+        return {
+            "changed": self.entry is not None,
+            "sites": len(outcomes),
+            **counts,
+            **doubts,
+            "account": self.account.as_dict(),
+        }
 
 
 def read_for(
@@ -128,6 +134,7 @@ def take_in(state: State, file: ResultFile, history: bool, correct: bool) -> Int
     misplaced = _misplaced(state, file.spots) if file.named else {}
     waiting = unmatched.to_keep(state, measurements[stray])
     rows = pd.concat([fresh, waiting]).assign(paid=not history)
+    rows = pd.concat([rows, unmatched.moved_away(state, measurements[~stray], file.bottles, correct)])
     rows = pd.concat([rows, unmatched.settled_by(unmatched.rows(state), measurements[~stray])], ignore_index=True)
     if rows.empty:
         return Intake(None, account, [], unknown, misplaced)

@@ -87,7 +87,7 @@ def outlook(state: State, search: Search, samples: Sequence[int]) -> pd.DataFram
 def further_picks(
     search: Search, journey: Journey | None, standing: Standing, count: int, round_size: int
 ) -> tuple[Floats, Floats]:
-    """The chances and costs of the next picks, in rounds if there is travel, with no result coming back between."""
+    """The chances and costs of the next picks, with no result coming back between. They begin with a usual round."""
     chances, costs = np.empty(0), np.empty(0)
     dearest = float(search.task.sample.cost.max()) + 1e-9
     if journey and journey.rate:
@@ -95,7 +95,8 @@ def further_picks(
         dearest += journey.rate * min(alone[np.isfinite(alone)].max(initial=0), journey.limit)
     standing = replace(standing, budget_left=max(standing.budget_left, count * dearest))
     while len(chances) < count:
-        size = count if journey is None else min(count if journey.onward else round_size, count - len(chances), 100)
+        size = count if (journey.onward if journey else len(chances)) else round_size
+        size = min(size, count - len(chances), 100 if journey else count)
         with reporting(None):
             plan = plan_round(search, journey, size, standing)
         sites = plan.picks.sites
@@ -104,8 +105,6 @@ def further_picks(
         order = np.arange(len(sites)) if journey is None or journey.onward else np.argsort(-plan.picks.probability)
         chances = np.append(chances, plan.picks.probability[order])
         costs = np.append(costs, sites.cost[order] + plan.travel_cost / len(sites))
-        if journey is None:
-            break
         standing = replace(standing, pending=np.union1d(standing.pending, sites.index))
-        journey = journey.after(np.append(journey.path, sites.index))
+        journey = journey and journey.after(np.append(journey.path, sites.index))
     return chances, costs

@@ -77,14 +77,15 @@ def prevalence(entries: Sequence[Entry], ledger: Ledger, judged: pd.DataFrame) -
 
     Sites that the search had reached anyway hold more finds than the rest, and their results come sooner. So they are
     one class and the rest another, and a site with no result is taken to be like those of its class that have one.
-    The interval is Clopper and Pearson's, at Kish's effective sample size.
+    The interval is Clopper and Pearson's, at Kish's effective sample size. Where rounds could reach different sites,
+    the largest sample counts.
     """
     from scipy.special import betaincinv
 
     rounds = [entry.body for entry in entries if "random" in entry.body]
     if not rounds:
         return None
-    design: Mapping[str, Any] = rounds[-1]["random"]
+    design: Mapping[str, Any] = max((body["random"] for body in rounds[::-1]), key=lambda each: len(each["sample"]))
     flagged = {pick["site_id"] for body in rounds for pick in body["picks"] if pick["random"]}
     ids = pd.Series(design["sample"], dtype="str")
     outcome = ids.map(judged.set_index("site_id")["outcome"]).astype("str").fillna(INCONCLUSIVE)

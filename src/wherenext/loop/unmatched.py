@@ -1,12 +1,12 @@
 """Results that were kept though their id is no site's, and how they come to have one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from wherenext.core.arrays import Bools
-from wherenext.core.errors import WherenextError
+from wherenext.core.errors import WherenextError, listed
 from wherenext.core.measurements import REJECTED, TEXT, current, unrecorded
 from wherenext.core.sites import ELSEWHERE
 from wherenext.loop.state import State
@@ -47,6 +47,20 @@ def settled_by(waiting: pd.DataFrame, recorded: pd.DataFrame) -> pd.DataFrame:
     same = ["sample_id", "date", "analyte", "state", "value"]
     found = waiting.assign(sample_id=_samples(waiting)).reset_index().merge(recorded[same], on=same)
     return withdrawn(waiting.loc[found["index"].unique()])
+
+
+def moved_away(state: State, incoming: pd.DataFrame, bottles: Sequence[str], correct: bool) -> pd.DataFrame:
+    """The withdrawal of results whose bottles a crosswalk now gives to other sites."""
+    stored = current(state.measurements) if bottles else state.measurements[:0]
+    sites = incoming.groupby(incoming["sample_id"].str.lower())["site_id"].first() if bottles else pd.Series()
+    now = stored["sample_id"].str.lower().map(sites[sites.index.isin([bottle.lower() for bottle in bottles])])
+    moved = stored[now.notna() & (now != stored["site_id"]) & (stored["state"] != REJECTED)]
+    moved = moved[has_site(state, moved["site_id"]) & moved["date"].isin(incoming["date"])]
+    if len(moved) and not correct:
+        raise WherenextError(
+            f"{listed(moved['sample_id'].unique())}: already recorded at another site. To move them, use --correct."
+        )
+    return withdrawn(moved)
 
 
 def withdrawn(waiting: pd.DataFrame) -> pd.DataFrame:

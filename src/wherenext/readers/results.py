@@ -43,6 +43,8 @@ class ResultFile:
     account: Account
     answers: dict[str, Answers]
     """What to remember for later files."""
+    bottles: tuple[str, ...] = ()
+    """The ids that a crosswalk gave sites to."""
 
     @cached_property
     def places(self) -> pd.DataFrame:
@@ -74,7 +76,7 @@ def read_results(
     spots = spots[spots["site_id"].isin(measurements["site_id"].unique())].reset_index(drop=True)
     answers = options.to_remember(signature(table, target) for table in tables if table.sheet in sheets)
     named = any(reading.named for reading in readings)
-    return ResultFile(name, measurements, spots, named, account.noting(*dict.fromkeys(notes)), answers)
+    return ResultFile(name, measurements, spots, named, account.noting(*dict.fromkeys(notes)), answers, (*options.ids,))
 
 
 def _together(name: str, readings: list[Reading]) -> tuple[pd.DataFrame, Account]:

@@ -62,6 +62,7 @@ def _sampled(source: Source, target: Target, crs: str | None, columns: Columns, 
     reading = reading.changed(unit=reading.unit or target.quantities[0].unit or None, sheet=columns.sheet)
     options = ReadOptions(
         crs=crs,
+        unit=reading.unit,
         concepts=(*(columns.concepts or ()), *filter(None, [columns.cost])),
         columns={"site": columns.id_column} if columns.id_column else {},
         remembered={ANY_FILE: reading},

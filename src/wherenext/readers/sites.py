@@ -68,6 +68,8 @@ def read_sites(
     notice(f"{table.name}: {counted(len(site_ids), 'site')}, named by {id_column}.")
     if cost_column:
         notice(f"Each site costs its {cost_column} ({cost.min():,.10g} to {cost.max():,.10g}), the budget's unit.")
+    elif priced := [name for name in table.frame.columns if {"cost", "price"} & set(words(name))]:
+        notice(f"Each site costs 1. If {priced[0]} is what a sample costs, say so with --cost.")
     choice.announce()
     sites = Sites(np.arange(len(site_ids)), *place, choice.values, cost)
     return SiteTable(TablePool(site_ids, sites, choice.concepts), table, id_column)

@@ -48,6 +48,8 @@ class Table:
     """The columns that were left out of `frame` because they hold nothing."""
     header: tuple[str, ...] = ()
     """Every column in order, the empty ones too."""
+    below: list[str] = field(default_factory=list)
+    """The notes under the last row."""
 
     def __post_init__(self) -> None:
         self.header = self.header or tuple(self.frame.columns)
@@ -160,6 +162,8 @@ def _from_sheet(name: str, title: str, sheet: Sheet) -> Table:
     frame = data_only(sheet.frame)
     units = units_row(frame)
     table = Table(name, frame if units is None else frame.iloc[1:], title, sheet.separator, sheet.above, units or {})
+    tail = sheet.frame.tail(50)
+    table.below = [str(cell) for cell in tail[~tail.index.isin(frame.index[-50:])].to_numpy().ravel() if pd.notna(cell)]
     return _without_empty_columns(table)
 
 

@@ -114,6 +114,7 @@ def _recorded(
 
 
 def recorded(state: State, source: Source, history: bool, ids: Source | None = None) -> State:
-    taken = intake.take_in(state, intake.read_for(state, source, ids=ids), history, correct=False)
+    file = intake.read_for(state, source, ids=ids, unit=state.settings.reading.unit)
+    taken = intake.take_in(state, file, history, correct=False)
     taken.announce()
     return state.after([taken.entry] if taken.entry else [])

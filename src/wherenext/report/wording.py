@@ -38,7 +38,7 @@ def taken_in_words(taken: Mapping[str, Any], dry_run: bool) -> str:
     """What `record` gave."""
     if taken["sites"]:
         return f"{'Would record' if dry_run else 'Recorded'} {counted(taken['sites'], 'site')}: {outcomes(taken)}."
-    if taken["account"]["already_recorded"]:
+    if taken["account"]["already_recorded"] and not taken["changed"]:
         return "Nothing new: these results are already recorded."
     return "No site has a new result that can be used."
 

@@ -21,7 +21,7 @@ from wherenext.campaign import Campaign
 from wherenext.core.errors import WherenextError
 from wherenext.core.frames import records
 from wherenext.core.notices import gathering_notices
-from wherenext.report.exports import result_headings
+from wherenext.report.exports import result_headings, result_unit
 from wherenext.report.wording import taken_in_words
 from wherenext.web import views
 from wherenext.web.guard import Guard, refusal
@@ -144,12 +144,13 @@ def _add_writing(app: FastAPI, campaign: Campaign) -> None:
 
     @app.post("/api/result")
     def result(typed: Annotated[TypedResult, Form()]) -> Response:
-        headings = result_headings(campaign.snapshot().state)
+        state = campaign.snapshot().state
+        headings, unit = result_headings(state), result_unit(state)
         values = ["unusable"] * len(headings) if typed.unusable else typed.values
         if len(values) != len(headings) or not any(map(str.strip, values)):
             raise WherenextError(f"Give a value for {', '.join(headings)}.")
         row: dict[str, Any] = {"site_id": typed.site_id, **dict(zip(headings, values, strict=True))}
-        row |= {"date": typed.date} if typed.date else {}
+        row |= {name: text for name, text in (("date", typed.date), ("unit", unit)) if text}
         if typed.image and typed.image.size and not typed.unusable:
             row["image"] = typed.image.file.read()
         return _recorded(campaign, pd.DataFrame([row]), correct=typed.correct, dry_run=False)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherenext.core.frames import records
 from wherenext.core.survey import rows_and_columns
-from wherenext.report.exports import result_headings
+from wherenext.report.exports import result_headings, result_unit
 from wherenext.report.snapshot import Snapshot
 from wherenext.report.wording import NOT_PREVALENCE, status_in_words
 
@@ -16,8 +16,7 @@ from wherenext.report.wording import NOT_PREVALENCE, status_in_words
 def overall(snapshot: Snapshot) -> dict[str, Any]:
     """All but the open sites. `x` and `y` are longitude and latitude, or in a survey column and row."""
     state, path = snapshot.state, snapshot.session.file.path
-    status, target, grid = state.status(), state.target, state.settings.grid
-    unit = target.quantities[0].unit if len(target.names) == 1 else None
+    status, grid, unit = state.status(), state.settings.grid, result_unit(state)
     return {
         "name": path.stem if path else "Campaign",
         "version": snapshot.version,

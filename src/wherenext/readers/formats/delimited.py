@@ -38,8 +38,8 @@ def read_delimited(name: str, opened: Callable[[], IO[bytes]]) -> Sheet:
     with opened() as stream:
         lines, sample = _skim(stream)
     # Left free to choose among all code pages, a lone µ or é is often taken for a Cyrillic or Arabic letter.
-    fit = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
-    encoding = "" if fit is None else fit.encoding
+    fits = (each for each in _ENCODINGS if from_bytes(sample, cp_isolation=[each], threshold=1))
+    encoding = next(fits, "")
     check_shape(name, lines, 1)
     with io.TextIOWrapper(opened(), encoding or "ascii", errors="replace", newline="") as text:
         start = text.read(_HEAD_CHARACTERS).lstrip("\ufeff")

@@ -178,5 +178,6 @@ def _flags(layout: Layout, entries: Entries, bare: Bools) -> Ints:
         comments = comments.where(comments.matching("reject|void|detect"), Cells.same("", len(comments)))
         said = {text: marks.read_comment(text) for text in comments.distinct()}
         noted = comments.each(lambda text, said=said: said.get(text, 0), np.int32)[entries.lines]  # type: ignore[misc]
-        found |= np.where(bare & entries.long, noted, noted & marks.REJECTED)
+        outright = comments.each(lambda text: marks.phrase(text) & marks.NON_DETECT)[entries.lines]
+        found |= np.where((bare | outright) & entries.long, noted, noted & marks.REJECTED)
     return found

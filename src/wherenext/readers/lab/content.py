@@ -122,8 +122,8 @@ def date_column(layout: Layout) -> str | None:
 
 
 def unit_in_title(table: Table) -> str:
-    """The unit of concentration that the rows above the header give, if they give just one."""
-    title = " ".join(cell for row in table.above for cell in row)[:5000]
+    """The unit of concentration that the rows above the header and the notes below give, if they give just one."""
+    title = " ".join(cell for row in table.above for cell in row)[:5000] + " " + " ".join(table.below)[:5000]
     found = re.findall(r"(?:\b(?:in|units?|results)\W{1,3}|[(\[])(\w+/\w+|pp[tbm])\b", title, re.IGNORECASE)
     units = {known_unit(unit): unit for unit in found if medium_of_unit(unit) or "/" not in unit}
     return next(iter(units.values())) if len(units) == 1 else ""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from wherenext.core.analytes import identify, is_built_in
 from wherenext.core.arrays import Ints
@@ -67,6 +68,8 @@ def read_entries(layout: Layout, target: Target) -> Entries:
             f"{table.name} has no results for the target. It needs {wanted}{also}, or columns for analyte and result "
             f"(name them with --column analyte=NAME --column value=NAME). Its columns: {listed(table.header, 20)}."
         )
+    for block in blocks.values():
+        _sort_out_flags(table, block)
     read = [_read_block(layout, name, block, target) for name, block in blocks.items()]
     parts = {part: Cells.stacked([each[part] for each in read]) for part in read[0]}
     qualifiers = [
@@ -74,6 +77,13 @@ def read_entries(layout: Layout, target: Target) -> Entries:
         for at in range(max(len(block["qualifier"]) for block in blocks.values()))
     ]
     return Entries(np.tile(np.arange(len(table.frame)), len(blocks)), parts, qualifiers, long)
+
+
+def _sort_out_flags(table: Table, block: Block) -> None:
+    """A column of yes and no under a name such as <MDL holds no limit, but says which results are below it."""
+    for limit, (sign, part) in product(LIMITS[:2], (("<", "censored"), (">", "detected"))):
+        flags = [column for column in block[limit] if sign in column and holds_yes_or_no(table, column)]
+        block[limit], block[part] = [column for column in block[limit] if column not in flags], block[part] + flags
 
 
 def heading(column: str, target: Target) -> Heading:
@@ -107,9 +117,18 @@ def _long_block(layout: Layout) -> Block:
     _check_values_agree(table, block[VALUE])
     if not layout.format.name:
         # The same results as text may have the signs that a column of numbers has lost.
-        worded = [*block[VALUE][1:], *(column for column in spare if "result" in key(column))]
+        worded = [*block[VALUE][1:], *(column for column in spare if _repeats(table, column, block[VALUE][0]))]
         block["qualifier"] += [column for column in worded if holds_results(table, column, censored=True)]
     return block
+
+
+def _repeats(table: Table, column: str, values: str) -> bool:
+    if "result" in key(column):
+        return True
+    if values not in table.frame.columns or not _has_signs(table, column):
+        return False
+    bare = pd.to_numeric(table.text(column).str.extract(r"([\d.]+)")[0], errors="coerce")
+    return bool((bare == table.numbers(values)).mean() > 0.5)
 
 
 def _has_signs(table: Table, column: str) -> bool:
@@ -151,7 +170,7 @@ def _wide_blocks(layout: Layout, target: Target) -> dict[str, Block]:
         elif name and not target.reading(identify(name).name) and not is_built_in(identify(name).name):
             name, part = _part_of(table, column, headings[column], valued)
             # Its name is not that of a part, so it is taken to be of one analyte only: the one before it.
-            name = name or (last if not column.startswith("column ") else "")
+            name = name or (last if not column.startswith("column ") and part != "unit" else "")
         if part == VALUE and not name and column == layout.column(VALUE):
             name = RESULT
         if not name:
@@ -186,6 +205,7 @@ def _part_of(table: Table, column: str, read: Heading, valued: dict[str, str]) -
         return owner, read.part
     roles = likely_roles(table, column, key(column).replace(key(owner), "", 1))
     roles = [role for role in roles if role in _PARTS[1:]] or ["qualifier"] * holds_only_flags(table, column)
+    roles = roles or ["unit"] * holds_units(table, column)
     return (owner, roles[0]) if roles else (read.name, read.part)
 
 

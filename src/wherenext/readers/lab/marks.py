@@ -130,7 +130,7 @@ def read_qualifier(text: str, codes: Mapping[str, str]) -> int:
 def _letters(token: str) -> int:
     if re.fullmatch(r"[jbhu]*r[jbhu]*", token) and token not in ("hr", "rh"):
         return REJECTED
-    if re.fullmatch(r"[jbhdqkm]*u[jbhdlqxkm]*\d?", token):
+    if re.fullmatch(r"[jbhdqkm]*u[jbhdlqxkmi]*\d?", token):
         return NON_DETECT
     if re.fullmatch(r"[jbhdkie]+", token):
         return (ESTIMATE if "j" in token else 0) | (LETTER_K if "k" in token else 0)
@@ -141,7 +141,9 @@ def read_comment(text: str) -> int:
     """What a comment says outright: that the result is rejected, or a non-detect."""
     spelt = _plain(text[:500])
     if re.search(
-        r"(?:^|\b(?:result|sample|data|analysis|value)s? (?:is |was |were )?)(?:rejected|voided|void)\b", spelt
+        r"(?:^(?!\w+ (?:the |a )?(?:first|second|earlier|previous|under|near|at|beside|bottle)\b)|"
+        r"\b(?:result|sample|data|analysis|value)s? (?:is |was |were )?)(?:rejected|voided|void)\b",
+        spelt,
     ):
         return REJECTED
     return NON_DETECT if re.search(r"\b(?:non ?detect|not detected|below detection)", spelt) else 0

@@ -20,6 +20,7 @@ class ReadOptions(Answers):
     """The site of each sample id on the campaign's field sheets."""
     remembered: dict[str, Answers] = Field(default_factory=dict)
     """Earlier answers, by the layout that they were given for, or under ANY_FILE."""
+    unit_is_recalled: bool = False
 
     def recalling(self, layout: str, header: Iterable[str]) -> "ReadOptions":
         """These options, with what they leave open filled in from earlier answers."""
@@ -30,6 +31,7 @@ class ReadOptions(Answers):
             update={
                 "medium": self.medium or general.medium,
                 "unit": self.unit or own.unit or general.unit,
+                "unit_is_recalled": not self.unit,
                 "dates": self.dates or own.dates or general.dates,
                 "columns": earlier | self.columns,
             }

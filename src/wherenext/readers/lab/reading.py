@@ -14,7 +14,7 @@ from wherenext.core.headings import split_unit
 from wherenext.core.measurements import RESULT, TEXT, measurements_of
 from wherenext.core.names import key
 from wherenext.core.target import Target
-from wherenext.core.units import known_unit, split_form, with_form
+from wherenext.core.units import known_unit, shift, split_form, with_form
 from wherenext.readers.formats.dates import UNSETTLED, date_order, read_date, read_time
 from wherenext.readers.lab import account, marks
 from wherenext.readers.lab.amounts import EMPTY, STATES, Amounts, read_amounts
@@ -128,8 +128,10 @@ def _analytes(layout: Layout, entries: Entries, target: Target) -> Analytes:
     columns = [entries["analyte"], entries["cas"], *(layout.cells(role)[lines] for role in ("fraction", "statistic"))]
     kind, rows = combinations([column.without_placeholders() for column in columns])
     only_one = len({row[0] for row in rows if not is_lab_standard(row[0])} - {""}) == 1
-    stated = layout.options.unit or entries["unit"].filled().any()
-    in_targets_unit = key(layout.column("value") or "") == RESULT and not stated
+    unstated = key(layout.column("value") or "") == RESULT and not entries["unit"].filled().any()
+    in_targets_unit = unstated and not layout.options.unit
+    if unstated and not entries.long and layout.options.unit_is_recalled:
+        _check_recalled_unit(layout, target.quantities[0].unit)
     described, reads, plains = [], [], []
     for written, cas, fraction, statistic in rows:
         name, unit = split_unit(written) if entries.long and not target.reading(written) else (written, "")
@@ -157,6 +159,15 @@ def _analytes(layout: Layout, entries: Entries, target: Target) -> Analytes:
         Cells(kind, pd.Series(each, dtype=TEXT)) for each in zip(*described, strict=True)
     )
     return Analytes(kind, reads, np.array(plains)[kind], name_cells, cas_cells, fractions, forms, units)
+
+
+def _check_recalled_unit(layout: Layout, own: str) -> None:
+    earlier = layout.options.unit
+    if earlier and own and shift(earlier, own) != 0:
+        raise WherenextError(
+            f"{layout.table.name} states no unit. A column `result` is usually in the target's, {own}, but earlier "
+            f"results were in {earlier}. Say which with --unit (in Python, unit=), or add a column `unit`."
+        )
 
 
 def _units(layout: Layout, lines: Ints, analytes: Analytes, amounts: Amounts) -> Cells:

@@ -18,6 +18,7 @@ from wherenext.readers.lab.cells import Cells
 from wherenext.readers.lab.content import analyte_column, holds_flags, holds_results
 from wherenext.readers.lab.ids import Known, matched
 from wherenext.readers.lab.layout import Layout, lay_out, usual_roles
+from wherenext.readers.lab.marks import NON_DETECT, phrase
 from wherenext.readers.tables import Table
 
 _OF_A_SAMPLE = ("site", "sample", "date", "time", "medium", "sample_type", "lon", "lat")
@@ -62,25 +63,27 @@ def _filled_down(layout: Layout) -> Table | None:
 
 
 def _limits_in_rows(layout: Layout) -> Table | None:
-    """A wide table whose first rows give each analyte's limit or standard: the limits as columns, and no such rows."""
+    """A wide table whose first or last rows give limits or standards: the limits as columns, and no such rows."""
     table = layout.table
     if layout.format.name or layout.roles["analyte"]:
         return None
-    limits, count = {}, 0
-    for at in range(min(len(table.frame) - 1, _MOST_HEADING_ROWS)):
-        row = _row(table, at)
-        label = next(filter(None, row), "")
-        part = next((_LIMITS[role] for role, _ in usual_roles(label) if role in _LIMITS), None)
-        if not part and not _STANDARD.fullmatch(key(label)):
-            break
-        count += 1
-        for column, cell in zip(table.header, row, strict=True) if part else ():
-            if cell not in ("", label) and (read := read_heading(column)).name and read.part == VALUE:
-                limits[f"{read.name} {part}"] = cell
+    limits, counts, most = {}, [0, 0], min(len(table.frame) - 1, _MOST_HEADING_ROWS)
+    for end, positions in enumerate((range(most), range(-1, -most - 1, -1))):
+        for row in (_row(table, at) for at in positions):
+            label = next(filter(None, row), "")
+            part = next((_LIMITS[role] for role, _ in usual_roles(label) if role in _LIMITS), None)
+            if not part and not _STANDARD.fullmatch(key(label)):
+                break
+            counts[end] += 1
+            for column, cell in zip(table.header, row, strict=True) if part else ():
+                if cell not in ("", label) and (read := read_heading(column)).name and read.part == VALUE:
+                    limits[f"{read.name} {part}"] = cell
+    if not any(counts):
+        return None
     limits = {name: cell for name, cell in limits.items() if name not in table.header}
-    frame = table.frame.iloc[count:]
-    frame = pd.concat([frame, pd.DataFrame(limits, frame.index, dtype=TEXT)], axis=1) if count else frame
-    return replace(table, frame=frame, header=(*table.header, *limits)) if count else None
+    frame = table.frame.iloc[counts[0] : len(table.frame) - counts[1]]
+    frame = pd.concat([frame, pd.DataFrame(limits, frame.index, dtype=TEXT)], axis=1)
+    return replace(table, frame=frame, header=(*table.header, *limits))
 
 
 def _written(column: str) -> str:
@@ -115,6 +118,8 @@ def _two_rows_of_headings(table: Table, target: Target) -> Table | None:
         named = (read_heading(name).name for name, part in zip(spread, parts, strict=True) if part)
         if any(cell[:1].isdigit() for cell in lower) or not any(target.reading(identify(name).name) for name in named):
             continue
+        if all(phrase(cell) & NON_DETECT for cell, part in zip(lower, parts, strict=True) if part):
+            continue  # a row of results that are all ND
         own = [*upper, *[""] * len(header)]
         names = unique_names(
             [f"{spread[at]} {cell}" if parts[at] else cell or own[at] for at, cell in enumerate(lower)]

@@ -20,6 +20,8 @@ from wherenext.strategies.protocol import Round, Scores, Strategy, Task
 
 KERNELS = 4
 STEPS = 12
+TEMPER = 0.7
+"""Chances above a half are drawn back toward it: real hot spots end more abruptly than a Gaussian process's."""
 MOST_FITTED = 400
 """Of more results, this many set the kernels."""
 MOST_KEPT = 2500
@@ -71,21 +73,21 @@ class Auto(Strategy):
     def score(self, sites: Sites) -> Scores:
         means, variances = self._process.predict(self._inputs(sites))
         mean, variance = means.mean(axis=0), variances.mean(axis=0) + means.var(axis=0)
-        probability = ndtr(mean / np.sqrt(variance))
-        noise = self._process.kernels.noise.mean()
-        return Scores(probability / sites.cost, probability, _doubt(mean, variance, noise, probability))
+        margin, noise = mean / np.sqrt(variance), self._process.kernels.noise.mean()
+        tempered = np.minimum(margin, TEMPER * margin)
+        return Scores(ndtr(margin) / sites.cost, ndtr(tempered), _doubt(tempered, variance, noise))
 
     def select(self, round_: Round) -> None:
         shortlist, cost = round_.shortlist, float(np.median(round_.shortlist.cost))
         later_picks = int(min(round_.budget_left / cost - round_.size, len(shortlist) // 2)) if cost else 0
-        if later_picks < 1 or round_.scores.probability is None:
+        if later_picks < 1:
             return super().select(round_)
         pending = round_.pending[-MOST_IMAGINED:]
         mean, covariance = self._process.belief(self._inputs(Sites.join([shortlist, pending])))
         worlds = Worlds(mean, covariance, float(self._process.kernels.noise.mean()), round_.rng)
         for site in range(len(shortlist), len(mean)):
             worlds.imagine(site)
-        return fill(round_, worlds, round_.scores.probability, later_picks)
+        return fill(round_, worlds, round_.scores.priority * shortlist.cost, later_picks)
 
     def screen(self, sites: Sites) -> Floats:
         means, variances = self._typical.predict(self._inputs(sites), with_variance=False)
@@ -114,7 +116,8 @@ def _in_clusters(places: Floats, count: int, rng: np.random.Generator) -> Ints:
     return np.unique(np.append(pairs, rng.permutation(len(places))[: count - len(np.unique(pairs))]))
 
 
-def _doubt(mean: Floats, variance: Floats, noise: float, probability: Floats) -> Floats:
+def _doubt(margin: Floats, variance: Floats, noise: float) -> Floats:
     """The standard deviation of the chance of a find, over what the level without its noise might be."""
-    both = probability - 2 * owens_t(mean / np.sqrt(variance), np.sqrt(noise / (2 * variance - noise)))
+    probability = ndtr(margin)
+    both = probability - 2 * owens_t(margin, np.sqrt(noise / (2 * variance - noise)))
     return np.asarray(np.sqrt(np.maximum(both - probability**2, 0)))

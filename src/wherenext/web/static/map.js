@@ -114,8 +114,8 @@ export class SiteMap {
       L.polyline(line.map(([x, y]) => this.place(x, y)), { color: "black", weight: 2, interactive: false }).addTo(this.drawn);
       if (base) this.label(...base, "base", "Base", [36, 18]).setZIndexOffset(-1000);
     }
-    state.picks.filter((pick) => !pick.backup_for).slice(0, MOST_STOPS).forEach((pick, at) => {
-      this.label(pick.x, pick.y, "stop", `${at + 1}`, [22, 22]).on("click", () => this.open({ site_id: pick.site_id }));
+    state.picks.filter((pick) => !pick.backup_for).slice(0, MOST_STOPS).forEach((pick) => {
+      this.label(pick.x, pick.y, "stop", placeOf(pick), [22, 22]).on("click", () => this.open({ site_id: pick.site_id }));
     });
     const present = order.filter((name) => this.marks.some((mark) => mark.state === name));
     $("symbols").replaceChildren(...present.reverse().map((name) => {
@@ -155,5 +155,7 @@ export class SiteMap {
 }
 
 export const pictureOf = (site_id, state) => `api/picture?${new URLSearchParams({ site_id, at: state.learned_version })}`;
+// A pick's place in its round, as on the field sheet.
+export const placeOf = (pick) => String(parseInt(pick.sample_id.split("-")[1], 10));
 const range = (values) => [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
 const span = (values) => range(values).reduce((low, high) => high - low);

@@ -1,6 +1,6 @@
 // What stands beside the map: the budget, the picks, the curve, and one site.
 
-import { pictureOf } from "./map.js";
+import { pictureOf, placeOf } from "./map.js";
 import { $, define, element, number, percent } from "./page.js";
 
 export function showState(state, open) {
@@ -21,11 +21,10 @@ export function showState(state, open) {
   $("most-spent").textContent = number(whole);
   $("curve").ariaLabel = `${status.finds} finds for ${status.spent} of the budget`;
 
-  let stop = 0;
   $("pending").hidden = !state.picks.length;
   $("routes").textContent = state.routes.map((route) => `${route.name}: ${route.length.toFixed(1)} ${route.unit}.`).join(" ");
   $("picks").replaceChildren(...state.picks.map((pick) => {
-    const title = `${pick.backup_for ? `Backup for ${pick.backup_for}:` : `${++stop}.`} ${pick.site_id}`;
+    const title = `${pick.backup_for ? `Backup for ${pick.backup_for}:` : `${placeOf(pick)}.`} ${pick.site_id}`;
     const chance = pick.probability === null ? "" : ` · ${percent(pick.probability)}`;
     const properties = { type: "button", onclick: () => open({ site_id: pick.site_id }) };
     const button = element("button", properties, element("b", {}, title), chance, element("small", {}, pick.reason));
