@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.simulated import field
+from tests.simulated import campaign_on, field
 from wherenext import WherenextError
 from wherenext.core.settings import Columns
 from wherenext.core.table_pool import concept_table
@@ -127,3 +127,8 @@ def test_gaps_stay_gaps_and_classes_ignore_letter_case():
     read_back = concepts(read(table))
     assert read_back["depth"].isna().tolist() == [True] * 4 + [False] * 26
     assert read_back["soil"].cat.codes[:5].tolist() == [0, 0, -1, 1, 1]
+
+
+def test_numbers_that_all_carry_one_unit_are_numbers():
+    sites = field(3).assign(depth=["12.5 m", "3m", "17 m"])
+    assert campaign_on(sites).concepts()["depth"].tolist() == [12.5, 3, 17]

@@ -14,6 +14,7 @@ from wherenext.core.errors import WherenextError, listed
 from wherenext.core.names import folded, key, words
 from wherenext.core.settings import Columns
 from wherenext.core.sites import Concept
+from wherenext.core.units import known_unit
 from wherenext.readers.tables import Table
 
 MOST_CLASSES = 500
@@ -119,6 +120,10 @@ def _is_when(said: list[str]) -> bool:
 
 def _numbers(table: Table, name: str) -> Floats:
     numbers = table.numbers(name)
+    if np.isnan(numbers).mean() > 0.2 and table.frame[name].dtype.kind == "O":
+        parts = table.text(name).str.extract(r"^([-+]?[\d.,]*\d) ?([^\d\s.,].{0,11})$")
+        if parts[1].nunique() == 1 and known_unit(parts[1].dropna().iloc[0]):  # 12.5 m, 3 m, ...
+            numbers = np.fmin(numbers, table.read_numbers(parts[0].fillna(""), name))
     stand_in = np.isin(numbers, _NO_DATA) | (np.abs(numbers) > 1e37)
     if stand_in.any() and not (numbers[~stand_in] < -900).any():
         return np.where(stand_in, np.nan, numbers)

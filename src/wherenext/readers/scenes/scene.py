@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,7 +42,7 @@ def category_name(text: object) -> str:
     >>> category_name("Small Car"), category_name("Hut/Tent")
     ('small-car', 'hut-tent')
     """
-    name = re.sub(r"[\W_]+", "-", str(text).casefold()).strip("-")
+    name = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", str(text)).casefold()).strip("-")
     return name if name[:1].isalpha() else f"class-{name}"
 
 
