@@ -244,7 +244,8 @@ class Campaign(Reporting):
         if all(value is None for value in (sites, expect, overview, *given.values())):
             raise WherenextError("There is nothing to update. Give a new budget, target, site table or other setting.")
         if strategy is not None:
-            strategy_class(strategy)
+            if not strategy_class(strategy, self._session.state().settings.grid is not None).takes_options:
+                given |= {"model": model or "none", "options": options or {}}
             self._session.own_strategy = strategy
         relaid = any(given[name] is not None for name in setup.AREA_ARGUMENTS)
 

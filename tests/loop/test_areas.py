@@ -133,7 +133,7 @@ def test_past_a_size_predict_points_to_map(gis, monkeypatch):
 
 def test_sites_and_an_area_do_not_mix(gis):
     sites = pd.DataFrame(dict(zip(("lon", "lat"), centres([1, 2], [1, 2]), strict=True)))
-    with pytest.raises(WherenextError, match="not both"):
+    with pytest.raises(WherenextError, match="needs one of"):
         create(gis, sites=sites)
     with pytest.raises(WherenextError, match="--area"):
         create(gis, sites=sites, area=None, avoid=gis / "base.gpkg")

@@ -84,3 +84,31 @@ def test_sites_without_a_result_take_no_part():
 def test_a_target_that_nothing_meets_is_refused():
     with pytest.raises(WherenextError, match="None of the 200 results"):
         raced(target="result > 100000")
+
+
+def giving(score, module="mine"):
+    return type("Mine", (Strategy,), {"score": lambda self, sites: score(sites), "__module__": module})
+
+
+def test_options_go_only_to_those_that_take_them_and_namesakes_stay_apart():
+    twins = [giving(lambda sites: Scores(sites.lon), module) for module in ("one", "two")]
+    assert list(raced(strategies=["auto", *twins], options={"depth": 2}).trials) == [
+        "auto",
+        "one:Mine",
+        "two:Mine",
+        "random",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        (type("Mine", (Strategy,), {}), "no method score"),
+        (giving(lambda sites: sites.lon), "Return Scores"),
+        (giving(lambda sites: Scores(sites.values)), "one number for each"),
+        (giving(lambda sites: Scores(sites.lon, sites.lon)), "outside 0 to 1"),
+    ],
+)
+def test_a_fault_in_a_users_strategy_is_named(kind, words):
+    with pytest.raises(WherenextError, match=words):
+        raced(strategies=kind)

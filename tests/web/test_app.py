@@ -21,9 +21,10 @@ def client_for(campaign, **options):
 
 def test_the_map_shows_the_campaigns_own_probabilities():
     campaign = campaign_on(table := field())
-    play(campaign, table, 1, 10)
+    done = play(campaign, table, 1, 10)
     number, lon, _, chance = np.frombuffer(client_for(campaign).get("/api/chances").content, "<f8")[1:].reshape(-1, 4).T
-    assert np.allclose(chance, campaign.predict()["probability"][number.astype(int)])
+    own = campaign.predict().iloc[number.astype(int)].assign(drawn=chance).set_index("site_id").drop(done)
+    assert np.allclose(own["drawn"], own["probability"])
     assert np.array_equal(lon, table["lon"][number.astype(int)])
 
 

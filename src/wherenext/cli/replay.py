@@ -10,7 +10,7 @@ from wherenext.cli import field_options as field
 from wherenext.cli import options as shared
 from wherenext.cli.output import print_json, print_rows, print_table, records, say
 from wherenext.cli.survey import print_scene_race
-from wherenext.core.errors import counted
+from wherenext.core.errors import WherenextError, counted
 
 if TYPE_CHECKING:
     from wherenext.replay.race import Race
@@ -84,6 +84,8 @@ def replay(
     """Race strategies on data whose answers are known."""
     given = shared.arguments(locals(), "seed", "seeds", "metrics", "plot", "output", "scheduler", "json")
     of_scenes = grid is not None or overview is not None or (data.is_dir() and data.suffix.lower() != ".gdb")
+    if of_scenes and metrics:
+        raise WherenextError("--metrics is for tables and rasters. A replay of scenes gives its finds.")
     shared.require(given, *["target"] * (not of_scenes), "budget")
     from wherenext.loop.workers import on_dask
     from wherenext.replay.race import race
@@ -116,7 +118,8 @@ def replay(
     else:
         print_race(raced)
     if metrics and not json:
-        say("", "Predictions at the picks, before their results. Constant predictors are scored on the same picks.", "")
+        say("", "Predictions at the picks, before their results. Constant predictors are scored on the same picks.")
+        say("Precision, recall and F-score are means over the two classes.", "")
         table = raced.metrics()
         print_table(table, dict.fromkeys(table.columns[2:], ".1%") | {"finds": ".1f"})
     if plot:

@@ -106,7 +106,7 @@ def _explain_shortfall(state: State, journey: Journey | None, plan: Plan, size: 
     left = standing.budget_left - sites.cost.sum() - plan.travel_cost
     closed = np.unique(np.concatenate([standing.done, standing.pending, standing.skipped, sites.index]))
     if left < state.pool.sample(20_000).cost.max():
-        cause = f"{max(left, 0):,.6g} of the budget is left. Raise it with update, or skip or cancel pending picks."
+        cause = f"{max(left, 0):,.6g} of the budget is then left. Raise it with update, or cancel pending picks."
     elif journey and len(closed) < len(state.pool):
         remedy = "For a new trip, update the start." if journey.onward else "Raise the limit, or add trips."
         cause = "no other site is worth, or can be given, the cost of travel to it."

@@ -15,7 +15,7 @@ from wherenext.core.sites import Patches, Pool, Sites
 from wherenext.core.target import parse_target
 from wherenext.core.workers import map_chunks
 from wherenext.loop.shortlist import SCORED_IN_FULL, Openings, shortlist
-from wherenext.strategies.protocol import Round, Scores, Strategy, Task
+from wherenext.strategies.protocol import Round, Scores, Strategy, Task, scored
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Search:
 def _predict(shared: tuple[Pool, Strategy], number: int) -> tuple[Ints, Floats]:
     pool, strategy = shared
     sites = pool.chunk(number)
-    scores = strategy.score(sites) if len(sites) else Scores(np.empty(0))
+    scores = scored(strategy, sites) if len(sites) else Scores(np.empty(0))
     return sites.index, np.full(len(sites), np.nan) if scores.probability is None else scores.probability
 
 

@@ -15,7 +15,6 @@ from wherenext.loop.workers import on_dask
 from wherenext.storage.file import CampaignFile, LogMovedError
 from wherenext.strategies.protocol import Strategy
 from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
-from wherenext.strategies.survey.strategy import announce
 
 T = TypeVar("T")
 
@@ -73,9 +72,7 @@ class Session:
                 if (changed.settings.travel != state.settings.travel) or "travel_times" in entry.frames:
                     check_travel(changed.journey)
                 if entry.kind in ("create", "update") and self._has_strategy(changed):
-                    announce(
-                        self.learner(changed).search.strategy
-                    )  # Settings that the strategy refuses are never stored.
+                    self.learner(changed).search.strategy.announce()  # Settings that it refuses are never stored.
                 if dry_run:
                     return changed, answer
                 try:

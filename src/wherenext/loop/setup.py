@@ -55,7 +55,7 @@ def settings_from(given: Mapping[str, Any], old: Settings | None = None) -> Sett
         "target": lambda text: parse_target(text).text,
         "strategy": strategy_name,
         "grid": Grid.parse,
-        "model": absolute,
+        "model": lambda model: None if model == "none" else absolute(model),
         "options": _with_absolute_folders,
         "crs": lambda crs: parse_crs(crs).to_string(),
         "layers": lambda layers: tuple(layer.with_paths(absolute) for layer in Layer.parse_all(layers)),

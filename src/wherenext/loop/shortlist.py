@@ -11,7 +11,7 @@ from wherenext.core.ground import over_ground_m
 from wherenext.core.measurements import groups
 from wherenext.core.sites import Pool, Sites
 from wherenext.core.workers import map_chunks
-from wherenext.strategies.protocol import Scores, Strategy, Task, affordable
+from wherenext.strategies.protocol import Scores, Strategy, Task, affordable, scored
 
 SCORED_IN_FULL = 20_000
 """In a larger pool, this many sites pass the strategy's screen and are scored."""
@@ -56,10 +56,10 @@ def shortlist(pool: Pool, strategy: Strategy, openings: Openings, size: int) -> 
         sites, _ = _leaders(sites, priority, strategy.task, most)
     if not len(sites):
         return sites, Scores(np.empty(0))
-    scores = strategy.score(sites)
+    scores = scored(strategy, sites)
     rows = _best(sites, scores.priority, strategy.task, size, thin=len(sites) > size)
-    parts = (None if part is None else np.asarray(part)[rows] for part in (scores.probability, scores.uncertainty))
-    return sites[rows], Scores(np.asarray(scores.priority)[rows], *parts)
+    parts = (None if part is None else part[rows] for part in (scores.probability, scores.uncertainty))
+    return sites[rows], Scores(scores.priority[rows], *parts)
 
 
 def _screen(shared: tuple[Pool, Strategy, Openings, int], number: int) -> tuple[Sites, Floats]:

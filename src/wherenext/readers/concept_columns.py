@@ -120,7 +120,7 @@ def _is_when(said: list[str]) -> bool:
 
 def _numbers(table: Table, name: str) -> Floats:
     numbers = table.numbers(name)
-    if np.isnan(numbers).mean() > 0.2 and table.frame[name].dtype.kind == "O":
+    if np.isnan(numbers).sum() > 0.2 * len(numbers) and table.frame[name].dtype.kind == "O":
         parts = table.text(name).str.extract(r"^([-+]?[\d.,]*\d) ?([^\d\s.,].{0,11})$")
         if parts[1].nunique() == 1 and known_unit(parts[1].dropna().iloc[0]):  # 12.5 m, 3 m, ...
             numbers = np.fmin(numbers, table.read_numbers(parts[0].fillna(""), name))

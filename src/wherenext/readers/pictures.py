@@ -37,7 +37,9 @@ def read_picture(source: PictureLike, longest: int) -> Pixels:
         picture = source.convert("RGB")
     else:
         picture = Image.fromarray(to_rgb(source))
-    picture.thumbnail((longest, longest), Image.Resampling.LANCZOS)
+    if max(picture.size) > longest:
+        width, height = (max(round(side * longest / max(picture.size)), 1) for side in picture.size)
+        picture = picture.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=2.0)
     return np.asarray(picture)
 
 
@@ -53,7 +55,10 @@ def picture_size(path: Path) -> tuple[int, int]:
 
 def to_rgb(values: Any) -> Pixels:
     """Rows, columns and bands as 8-bit RGB. Floats up to 1 are shares of white; values past 255 are stretched."""
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:  # rows of unequal length
+        array = np.array(None)
     array = array[..., None] if array.ndim == 2 else array
     if array.ndim != 3 or array.shape[2] > 4 or not array.size or array.dtype.kind not in "buif":
         raise WherenextError(

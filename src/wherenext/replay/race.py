@@ -14,7 +14,8 @@ from wherenext.core.arrays import Floats
 from wherenext.core.errors import WherenextError, counted
 from wherenext.core.layers import Area
 from wherenext.core.workers import map_chunks
-from wherenext.loop.search import check_count
+from wherenext.loop.files import CheckedLayers
+from wherenext.loop.search import check_count, task_for
 from wherenext.loop.setup import AREA_ARGUMENTS, Expectations, settings_from
 from wherenext.loop.travel.journey import journey_for
 from wherenext.loop.travel.records import check_travel
@@ -26,7 +27,7 @@ from wherenext.replay.case import Case, table_case
 from wherenext.replay.metrics import metrics_table
 from wherenext.replay.trial import Rules, Trial, run_trial
 from wherenext.strategies.protocol import Strategy
-from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
+from wherenext.strategies.registry import StrategyChoice, labelled, strategy_class
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ def race(
 ) -> Race:
     """Replay a search on a table with known answers, or a truth raster. `settings` are those of `Campaign.create`."""
     choices = [strategies] if isinstance(strategies, str | type) else list(strategies)
-    kinds = {strategy_name(choice).rpartition(":")[2]: strategy_class(choice) for choice in choices}
+    kinds = {name: strategy_class(choice) for name, choice in labelled(choices).items()}
     rules = Rules(check_count("batch", batch), check_count("known", known, 0), check_count("delay", delay, 0), stream)
     numbers = list(seeds) if isinstance(seeds, Iterable) else range(check_count("seeds", seeds))
     rules = replace(rules, known_finds=check_count("known_finds", known_finds, 0))
@@ -167,10 +168,17 @@ def run_race(case: Case, kinds: Mapping[str, type[Strategy]], seeds: Sequence[in
         raise WherenextError("A replay has no backups and no random share. Leave them out.")
     check_travel(journey_for(case.settings.travel, case.pool, case.travel_times))
     kinds = {**kinds, "random": kinds.get("random") or strategy_class("random")}
-    jobs = [(kind, seed) for seed in seeds for kind in kinds.values()]
+    takers = [kind for kind in kinds.values() if kind.takes_options]
+    for kind in takers[:1] if case.settings.model else ():
+        kind(
+            task_for(case.pool, case.settings, CheckedLayers(case.settings) if case.settings.layers else None)
+        ).announce()
+    jobs = [(kind, seed, bool(takers) and kind not in takers) for seed in seeds for kind in kinds.values()]
     trials = list(map_chunks(_trial, (case, rules), jobs, "Replaying"))
     return Race(case, tuple(seeds), {name: trials[at :: len(kinds)] for at, name in enumerate(kinds)})
 
 
-def _trial(shared: tuple[Case, Rules], job: tuple[type[Strategy], int]) -> Trial:
-    return run_trial(shared[0], *job, shared[1])
+def _trial(shared: tuple[Case, Rules], job: tuple[type[Strategy], int, bool]) -> Trial:
+    (case, rules), (kind, seed, plain) = shared, job
+    case = replace(case, settings=case.settings.changed(model=None, options={})) if plain else case
+    return run_trial(case, kind, seed, rules)

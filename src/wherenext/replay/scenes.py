@@ -16,6 +16,7 @@ from wherenext.core.errors import WherenextError, counted, listed
 from wherenext.core.grid import PICTURE_PX, Grid, GridLike
 from wherenext.core.grid_pool import GridPool, is_any_of
 from wherenext.core.measurements import measurements_of
+from wherenext.core.names import key
 from wherenext.core.settings import Settings
 from wherenext.core.survey import Sightings
 from wherenext.core.target import FIND, parse_target
@@ -30,9 +31,8 @@ from wherenext.readers.scenes import Scene, categories_of, read_scenes
 from wherenext.replay.case import Case
 from wherenext.replay.trial import Rules, run_trial
 from wherenext.strategies.protocol import Strategy
-from wherenext.strategies.registry import StrategyChoice, strategy_class, strategy_name
+from wherenext.strategies.registry import StrategyChoice, labelled, strategy_class, strategy_name
 from wherenext.strategies.survey.models import Model
-from wherenext.strategies.survey.strategy import announce
 
 FEW_SCENES = 20
 """A mean over fewer scenes than this is flagged."""
@@ -143,19 +143,27 @@ def race_scenes(
     scenes, split = read_scenes(data, "test", "val", "train")
     logging.getLogger("wherenext").info(f"Read {counted(len(scenes), f'{split} scene' if split else 'scene')}.")
     targets = sorted(categories_of(scenes)) if target is None else [target] if isinstance(target, str) else list(target)
+    if not (held := sorted(categories_of(scenes))):
+        raise WherenextError(f"No label in {data} can be used. The notices above say why.")
+    if absent := [name for text in targets for name in parse_target(text).names if key(name) not in map(key, held)]:
+        logging.getLogger("wherenext").warning(f"No scene holds {listed(absent)}. They hold: {listed(held, 80)}.")
+    alike = len({scene.image.name for scene in scenes}) < len(scenes)
+    names = [
+        scene.image.relative_to(Path(data).expanduser()).as_posix() if alike else scene.image.name for scene in scenes
+    ]
     finds = {text: finds_in(scenes, pool.grid, text) for text in targets}
     jobs = [
-        (scene, {text: finds[text][at] for text in targets if finds[text][at].any()}) for at, scene in enumerate(scenes)
+        (names[at], scene, {text: finds[text][at] for text in targets if finds[text][at].any()})
+        for at, scene in enumerate(scenes)
     ]
-    if not (jobs := [job for job in jobs if job[1]]):
-        raise WherenextError(
-            f"No scene holds the target {listed(targets)}. They hold: {listed(sorted(categories_of(scenes)), 80)}."
-        )
+    if not (jobs := [job for job in jobs if job[2]]):
+        raise WherenextError(f"No scene holds the target {listed(targets)}. They hold: {listed(held, 80)}.")
     entrants = _entrants(strategies, model, shared)
     whole = GridPool.over(pool.grid, overview=None if overview is None else np.zeros((*pool.grid, 3), np.uint8))
     ran_with = {}
     for name, (kind, own) in entrants.items():
-        announce(strategy := kind(task_for(whole, own.changed(target=" or ".join(f"({t})" for t in targets)), None)))
+        strategy = kind(task_for(whole, own.changed(target=" or ".join(f"({t})" for t in targets)), None))
+        strategy.announce()
         ran_with[name] = getattr(strategy, "ran_with", name)
     work = (entrants, pool, overview, numbers, rules)
     trials = pd.DataFrame([row for rows in map_chunks(_surveys, work, jobs, "Replaying") for row in rows])
@@ -201,9 +209,11 @@ def _entrants(
     if strategies is None:
         strategies = [trained or "auto", "neighbours", "spread"]
     entrants = {}
-    for choice in [*([strategies] if isinstance(strategies, str | type) else strategies), "random"]:
-        choice, _, folder = choice.partition("=") if isinstance(choice, str) else (choice, "", "")
-        name = strategy_name(choice).rpartition(":")[2]
+    choices = [*([strategies] if isinstance(strategies, str | type) else strategies), "random"]
+    parts = [choice.partition("=") if isinstance(choice, str) else (choice, "", "") for choice in choices]
+    labels = {strategy_name(choice): name for name, choice in labelled(part[0] for part in parts).items()}
+    for choice, _, folder in parts:
+        name = labels[strategy_name(choice)]
         own = folder or (model if name == trained else None)
         settings = shared.changed(model=own and str(Path(own).expanduser().absolute()))
         entrants[f"{name}={folder}" if folder else name] = (strategy_class(choice, survey=True), settings)
@@ -213,9 +223,9 @@ def _entrants(
 
 
 def _surveys(
-    shared: tuple[_Entrants, GridPool, float | None, list[int], Rules], job: tuple[Scene, dict[str, Bools]]
+    shared: tuple[_Entrants, GridPool, float | None, list[int], Rules], job: tuple[str, Scene, dict[str, Bools]]
 ) -> list[dict[str, Any]]:
-    (entrants, pool, overview, seeds, rules), (scene, targets) = shared, job
+    (entrants, pool, overview, seeds, rules), (title, scene, targets) = shared, job
     grid, every = pool.grid, np.ones(len(pool), bool)
     picture = read_picture(scene.image, 2 * PICTURE_PX * max(grid))
     pictures = cut(picture, grid, PICTURE_PX)
@@ -228,14 +238,14 @@ def _surveys(
         answers = Sightings(pool.sites, find, ~every, margin, margin, every, outcomes, every, pictures)
         for seed in seeds:
             # Each search draws its own lots: with one seed for all, random would visit the same cells in every scene.
-            own_seed = int(np.random.SeedSequence([seed, number, *scene.image.name.encode()]).generate_state(1)[0])
+            own_seed = int(np.random.SeedSequence([seed, number, *title.encode()]).generate_state(1)[0])
             for name, (kind, settings) in entrants.items():
                 case = Case(pool, SceneAnswers(answers), settings.changed(target=text), answers[:0])
                 trial = run_trial(case, kind, own_seed, rules)
                 rows.append(
                     {
                         "strategy": name,
-                        "scene": scene.image.name,
+                        "scene": title,
                         "target": text,
                         "seed": seed,
                         "cells": len(trial.find),

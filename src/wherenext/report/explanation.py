@@ -23,7 +23,8 @@ def ranking(strategy: Strategy, sites: Sites | None, site_ids: list[str], top: i
     found = strategy.relevance(some)
     if found is None:
         raise WherenextError(
-            "This campaign's strategy does not weigh concepts, so there is nothing to rank. 'auto' and 'owl' do."
+            "This campaign's strategy does not weigh concepts, so there is nothing to rank. Outside surveys, "
+            "'auto' and 'owl' do."
         )
     names, relevance, sd = found
     if sites is None:

@@ -20,7 +20,7 @@ from wherenext.report.files import writing
 
 _MARKS = {
     "find": ("#d55e00", "o"), "miss": ("#0072b2", "s"), "unusable": ("#666666", "X"), "pending": ("#009e73", "D"),
-    "skipped": ("#000000", "v"),
+    "skipped": ("#000000", "v"), "inconclusive": ("#666666", "P"),
 }  # fmt: skip
 _MOST_NUMBERED = 150
 
@@ -104,7 +104,7 @@ def _draw_path(panel: Any, view: SurveyView) -> None:
 
 
 def _draw_belief(figure: Figure, panel: Any, view: SurveyView) -> None:
-    cells = view.cells[view.cells["state"].isin(["open", "pending", "unusable"])]
+    cells = view.cells[view.cells["state"].isin(["open", "pending", "unusable", "inconclusive"])]
     has_chances = bool(view.cells["probability"].notna().any())
     values = np.full(view.grid, np.nan)
     values[cells["row"], cells["column"]] = cells["probability"] if has_chances else cells["priority"].rank(pct=True)

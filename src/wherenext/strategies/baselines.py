@@ -15,6 +15,8 @@ from wherenext.strategies.protocol import Round, Scores, Strategy, Task
 class Random(Strategy):
     """A simple random sample."""
 
+    takes_options = False
+
     def score(self, sites: Sites) -> Scores:
         return Scores(self.task.lottery(sites.index))
 
@@ -42,6 +44,8 @@ class Spread(Random):
 class Neighbours(Strategy):
     """The sites nearest to a find, as in adaptive cluster sampling. At random until there is one."""
 
+    takes_options = False
+
     def learn(self, results: Results) -> None:
         self._finds = KDTree(self.task.positions(results.sites[results.find])) if results.find.any() else None
 
@@ -60,6 +64,8 @@ class Neighbours(Strategy):
 
 class NearestSource(Strategy):
     """The sites nearest to a source. If the user expects some kinds of source to matter, only those count."""
+
+    takes_options = False
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)

@@ -1,5 +1,6 @@
 """The protocol that every strategy follows: learn from results, score a chunk of sites, select from a shortlist."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from wherenext.core.arrays import Bools, Floats, Ints
+from wherenext.core.errors import WherenextError
 from wherenext.core.ground import distance_m
 from wherenext.core.results import Results
 from wherenext.core.sites import Concept, Patches, Sites
@@ -99,6 +101,22 @@ class Round:
         return row
 
 
+def scored(strategy: "Strategy", sites: Sites) -> Scores:
+    """A strategy's scores as arrays, or a message for its author."""
+    scores, name = strategy.score(sites), type(strategy).__name__
+    if not isinstance(scores, Scores):
+        raise WherenextError(f"{name}.score gave a {type(scores).__name__}. Return Scores(priority, probability).")
+    priority = np.asarray(scores.priority, float)
+    chance, doubt = (
+        None if part is None else np.asarray(part, float) for part in (scores.probability, scores.uncertainty)
+    )
+    if odd := [part.shape for part in (priority, chance, doubt) if part is not None and part.shape != (len(sites),)]:
+        raise WherenextError(f"{name}.score gave shape {odd[0]} for {len(sites):,} sites. Give one number for each.")
+    if chance is not None and (np.abs(chance - 0.5) > 0.5 + 1e-6).any():
+        raise WherenextError(f"{name}.score gave a probability outside 0 to 1. Give such a score as the priority.")
+    return Scores(priority, chance, doubt)
+
+
 def affordable(cost: Floats, budget_left: float) -> Bools:
     """Which costs fit in the budget, forgiving the rounding that sums of money gather."""
     return cost <= budget_left + 1e-9 * max(abs(budget_left), 1)
@@ -113,11 +131,21 @@ class Strategy(ABC):
     shortlist_size: ClassVar[int] = 2000
     routed_by_probability: ClassVar[bool] = True
     """Where travel holds its own picks back, whether the route with the most expected finds takes their place."""
+    takes_options: ClassVar[bool] = True
+    """Whether options and a model may be meant for it, where several strategies share their settings."""
     scored_in_full: int | None = None
     """For a strategy that scores slowly: how many sites pass its `screen`, in place of 20,000."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
+
+    def notices(self) -> list[str]:
+        """What a user should know at the start."""
+        return []
+
+    def announce(self) -> None:
+        for line in self.notices():
+            logging.getLogger("wherenext").info(line)
 
     def learn(self, results: Results) -> None:
         """Take in all the results so far, which may be none. It is called before any `score`.

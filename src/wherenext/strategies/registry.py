@@ -1,6 +1,9 @@
 """Strategies by name. Each is imported only when it is used."""
 
+import inspect
 import sys
+from collections import Counter
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import TypeAlias
@@ -50,7 +53,16 @@ def strategy_class(choice: StrategyChoice, survey: bool = False) -> type[Strateg
         found = getattr(import_module(f"wherenext.strategies.{module}"), name)
     if not (isinstance(found, type) and issubclass(found, Strategy)):
         raise WherenextError(f"{choice} is not a strategy. Give a name, or a subclass of wherenext.Strategy.")
+    if inspect.isabstract(found):
+        raise WherenextError(f"{found.__name__} has no method score, which every strategy needs.")
     return found
+
+
+def labelled(choices: Iterable[StrategyChoice]) -> dict[str, StrategyChoice]:
+    """Entrants in a race, by name. A user's class goes without its module, unless another has the same name."""
+    named = {strategy_name(choice): choice for choice in choices}
+    short = Counter(name.rpartition(":")[2] for name in {*named, "random"})
+    return {own if short[own := name.rpartition(":")[2]] == 1 else name: choice for name, choice in named.items()}
 
 
 def strategy_name(choice: StrategyChoice) -> str:

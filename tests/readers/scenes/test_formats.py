@@ -36,6 +36,23 @@ FORMATS = {
         "classes.txt": "small_car\nbus\n",
     },
     "COCO": {"labels.json": json.dumps(COCO)},
+    "YOLO with tracks, keypoints and a stray file": {
+        "labels/a.txt": "0 .1 .2 .1 .2 0.9 1\n1 .825 .75 .25 .3 .1 .1 2 0 0 0\n",
+        "coco8.yaml": "names: [person, bicycle]",
+        "data.yaml": "names: [small car, bus]",
+    },
+    "COCO among other files": {
+        "instances.json": json.dumps(COCO),
+        "keypoints.json": json.dumps(COCO),
+        "captions.json": json.dumps({"images": COCO["images"], "annotations": [{"image_id": 7, "caption": "cars"}]}),
+        "log.json": "{}\n{}",
+        "a.txt": "taken at noon",
+    },
+    "COCO in shares": {
+        "labels.json": json.dumps(COCO)
+        .replace("10, 10, 20, 20", "0.05, 0.1, 0.1, 0.2")
+        .replace("140, 60, 50, 30", "0.7, 0.6, 0.25, 0.3")
+    },
     "xView": {"xView_train.geojson": json.dumps(XVIEW)},
 }
 

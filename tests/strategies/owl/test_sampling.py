@@ -24,7 +24,7 @@ def test_log_scores_equal_equations_6_to_9_as_printed(small):
         w = sum(math.dist(mean, other) ** 2 for other in queried)
         explore = math.exp(w) * sum(math.exp(-abs(p - 0.5)) for p in pixels)
         exploit = math.exp(-w) * sum(math.exp(p) for p in pixels)
-        for options, spent, kappa in (({}, 20, 30 / 70), ({"alpha": 0.2}, 20, 0), ({"training": True}, 45, 1)):
+        for options, spent, kappa in (({"alpha": 1}, 20, 30 / 70), ({}, 20, 0), ({"training": True}, 45, 1)):
             score = priority(view, queried, 50, spent, Settings(scoring="literal", **options))[row]
             assert math.exp(score) == pytest.approx(kappa * explore + (1 - kappa) * exploit)
 

@@ -83,6 +83,7 @@ def test_nothing_stands_in_for_a_missing_or_unfit_model(tmp_path_factory):
     ("name", "spoil", "words"),
     [
         ("model.safetensors", lambda data: data[:100], "cut short"),
+        ("model.safetensors", lambda data: data[:-100] + bytes(100), "damaged"),
         ("model.json", lambda data: data[:100], "damaged"),
         ("model.json", lambda data: b"[]", "not a survey model"),
         ("model.json", lambda data: json.dumps(json.loads(data) | {"format": "wherenext survey 2"}).encode(), "newer"),
@@ -92,5 +93,16 @@ def test_a_spoilt_model_is_refused_and_left_alone(tmp_path_factory, tmp_path, na
     folder = shutil.copytree(model(tmp_path_factory, "auto"), tmp_path / "model")
     (folder / name).write_bytes(spoilt := spoil((folder / name).read_bytes()))
     with pytest.raises(WherenextError, match=words):
-        survey(model=folder)
+        survey(model=folder).suggest(1)
     assert (folder / name).read_bytes() == spoilt
+
+
+def test_a_model_can_be_taken_off_again(tmp_path_factory):
+    (campaign := trained(tmp_path_factory, "diffvas")).update(strategy="auto", model="none")
+    assert campaign.survey().ran_with == "auto, with no model"
+
+
+def test_a_correction_keeps_the_order_of_the_flight():
+    picks = fly(campaign := survey(), answers(), 3)
+    campaign.record(pd.DataFrame({"site_id": picks[:1], "result": [99]}), correct=True)
+    assert campaign.survey().cells.set_index("site_id")["order"][picks].tolist() == [1, 2, 3]

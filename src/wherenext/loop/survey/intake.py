@@ -25,8 +25,8 @@ from wherenext.readers.tables import MISSING, Source
 _PICTURE_COLUMNS = {
     noun + ending
     for noun in ("image", "picture", "photo", "frame", "img")
-    for ending in ("", "path", "file", "name", "filename")
-}
+    for ending in ("", "s", "path", "file", "name", "filename")
+} | {"file", "filename", "path", "filepath"}
 
 
 def take_in(
@@ -50,6 +50,9 @@ def take_in(
         logging.getLogger("wherenext").warning(
             f"{file.name}: the pictures in rows {listed(idle)} are not kept, as those rows give no result for a cell."
         )
+    blind = [cell for cell in taken.new_sites if cell not in pictures and cell not in state.pictures]
+    if blind and state.settings.model:
+        logging.getLogger("wherenext").warning(f"No picture for {listed(blind)}. The model reads a column `image`.")
     if not pictures and taken.entry is None:
         return taken
     kept = {"pictures": pd.DataFrame(pictures.items(), columns=["site_id", "png"])} if pictures else {}

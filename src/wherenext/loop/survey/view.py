@@ -8,7 +8,6 @@ import pandas as pd
 from wherenext.core.arrays import Pixels
 from wherenext.core.grid import Grid
 from wherenext.core.grid_pool import GridPool
-from wherenext.core.target import INCONCLUSIVE
 from wherenext.loop.state import State
 from wherenext.loop.survey.stored import UNUSABLE
 from wherenext.readers.pictures import to_png
@@ -35,13 +34,14 @@ def view_of(state: State, strategy: Strategy) -> SurveyView:
     pool, judged = state.pool, state.judged.set_index("site_id")
     assert isinstance(pool, GridPool)
     ids, scores = pd.Series(pool.site_ids), strategy.score(pool.sites)
-    states = judged["outcome"].replace(INCONCLUSIVE, UNUSABLE).to_dict()
+    states = judged["outcome"].mask(judged["result"] == UNUSABLE, UNUSABLE).to_dict()
     states |= dict.fromkeys(state.ledger.skipped, "skipped") | dict.fromkeys(state.ledger.pending, "pending")
+    visited = pd.Index(state.measurements["site_id"].unique()).intersection(judged.index, sort=False)
     rows, columns = pool.rows_and_columns(pool.sites.index)
     cells = pd.DataFrame(
         {
             "site_id": ids, "row": rows, "column": columns, "lon": pool.sites.lon, "lat": pool.sites.lat,
-            "state": [states.get(site_id, "open") for site_id in ids], "order": judged.index.get_indexer(ids) + 1,
+            "state": [states.get(site_id, "open") for site_id in ids], "order": visited.get_indexer(ids) + 1,
             "probability": np.nan if scores.probability is None else scores.probability, "priority": scores.priority,
         }
     )  # fmt: skip

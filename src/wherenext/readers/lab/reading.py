@@ -201,7 +201,7 @@ def _settle_words(
         raise WherenextError(
             f"{layout.table.name}, {layout.table.rows(rows)}: the result "
             f"{listed((repr(text[:40]) for text in entries['value'][unread].distinct()), 3)} cannot be read. Write a "
-            "number, a limit such as <0.2, ND or rejected, or leave the cell empty."
+            "number, a limit such as <0.2, ND, rejected or unusable, or leave the cell empty."
         )
 
 

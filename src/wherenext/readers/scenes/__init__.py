@@ -22,7 +22,9 @@ def read_split(folder: str | os.PathLike[str], split: str | None) -> list[Scene]
     files, tally = Files.under(root, split), Tally()
     if not files.pictures:
         return []
-    scenes = read_text_labels(files, tally) or read_catalogues(files, tally)
+    scenes = read_text_labels(files, tally)
+    if not categories_of(scenes) and (listed := read_catalogues(files, other := Tally())):
+        scenes, tally = listed, other
     if scenes:
         tally.report()
     return scenes

@@ -28,6 +28,7 @@ XVIEW_CLASSES = {
 
 _Row = tuple[str, str | None, Any, str]
 """A picture's name, an object's category, its corners, and where the file has it."""
+_Catalogue = tuple[dict[str, tuple[float, float] | None], list[_Row]]
 
 
 def read_catalogues(files: Files, tally: Tally) -> list[Scene]:
@@ -35,8 +36,8 @@ def read_catalogues(files: Files, tally: Tally) -> list[Scene]:
     for picture in files.pictures:
         by_name[picture.name.lower()].append(picture)
     gathered: dict[Path, Labels] = {}
-    for path in files.ending(".json", ".geojson"):
-        names, rows = _catalogue(path)
+    earlier: set[tuple[Path, str, str]] = set()
+    for path, (names, rows) in _catalogues(files, tally).items():
         found: dict[str, Labels] = {}
         for name, size in names.items():
             same = by_name[name.replace("\\", "/").rpartition("/")[2].lower()]
@@ -54,21 +55,44 @@ def read_catalogues(files: Files, tally: Tally) -> list[Scene]:
                 tally.note("label", "skipped, as the picture is not listed", where)
             elif name in found and category is None:
                 tally.note("label", "skipped, as the class's number has no name", where)
+            elif name in found and (found[name].image, category, str(corners)) in earlier:
+                tally.note("label", "skipped, as another file has it", where)
             elif name in found and category is not None:
                 found[name].add(category, corners, where)
+        earlier |= {(found[name].image, str(kind), str(corners)) for name, kind, corners, _ in rows if name in found}
     for picture in files.pictures if gathered and not files.shared else ():
         if picture not in gathered:
             tally.note("picture", "left out, being in no annotation file", picture.name)
     return [gathered[picture].scene() for picture in sorted(gathered)]
 
 
-def _catalogue(path: Path) -> tuple[dict[str, tuple[float, float] | None], list[_Row]]:
+def _catalogues(files: Files, tally: Tally) -> dict[Path, _Catalogue]:
+    """A file that is no JSON at all, such as a log, is passed over if another holds labels."""
+    found, faults = {}, {}
+    for path in files.ending(".json", ".geojson"):
+        try:
+            found[path] = _catalogue(path)
+        except WherenextError as error:
+            if b'"images"' in (start := read_labels(path)) or b"bounds_imcoords" in start:
+                raise
+            faults[path] = error
+    for path, fault in faults.items():
+        if not any(names for names, _ in found.values()):
+            raise fault
+        tally.note("file", "passed over, as no labels can be read there", path.name)
+    return found
+
+
+def _catalogue(path: Path) -> _Catalogue:
     """The pictures that a file names, with their sizes where it gives them, and its objects."""
     try:
         content = json.loads(read_labels(path))
         if isinstance(content, dict) and {"images", "annotations"} <= content.keys():
-            sizes = {str(each["file_name"]): _size(each) for each in content["images"]}
-            return sizes, list(_coco(content, path.name))
+            if any("caption" in each for each in content["annotations"][:1]):
+                return {}, []
+            rows = list(_coco(content, path.name))
+            in_shares = 0 < max((max(corners) for _, _, corners, _ in rows if corners), default=0) < 1.5
+            return {str(each["file_name"]): (1, 1) if in_shares else _size(each) for each in content["images"]}, rows
         rows = list(_xview(content, path.name)) if isinstance(content, dict) else []
         return dict.fromkeys(row[0] for row in rows), rows
     except (ValueError, OverflowError, RecursionError, KeyError, TypeError, AttributeError) as error:

@@ -9,6 +9,7 @@ from wherenext.readers.pictures import picture_size
 from wherenext.readers.scenes.folders import Files, read_text
 from wherenext.readers.scenes.scene import Labels, Scene, Tally, category_name
 
+_USUAL_STEMS = ("data", "dataset", "classes")
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names")
 
 
@@ -57,10 +58,16 @@ def _add_dota(labels: Labels, fields: list[str], where: str) -> None:
 
 
 def _add_yolo(labels: Labels, fields: list[str], where: str, names: dict[int, str]) -> None:
-    """The class's number, then a box's centre and size or an outline's corners, and perhaps a confidence."""
+    """The class's number, then a box's centre and size or an outline's corners, and perhaps a confidence.
+
+    A box may also be followed by a track's number, or by keypoints with their visibility.
+    """
     if len(fields) < 5 or not all(map(_is_number, fields)) or not float(fields[0]).is_integer():
         return labels.skip(where)
-    number, corners = int(float(fields[0])), [float(field) for field in fields[1 : 1 + (len(fields) - 1) // 2 * 2]]
+    number, corners = int(float(fields[0])), [float(field) for field in fields[1:]]
+    tracked = len(corners) == 6 and corners[5] >= 1 and corners[5].is_integer()
+    posed = len(corners) > 6 and len(corners) % 3 == 1 and set(corners[6::3]) <= {0, 1, 2}
+    corners = corners[: 4 if tracked or posed else len(corners) // 2 * 2]
     if names and number not in names:
         return labels.tally.note("label", "skipped, as the class's number has no name", where)
     if len(corners) == 4:
@@ -72,10 +79,8 @@ def _add_yolo(labels: Labels, fields: list[str], where: str, names: dict[int, st
 def _yolo_names(files: Files) -> dict[int, str]:
     import yaml
 
-    above = [
-        path for path in sorted(files.root.parent.glob("*")) if path.stem.lower() in ("data", "dataset", "classes")
-    ]
-    for path in [*files.others, *above]:
+    above = [path for path in sorted(files.root.parent.glob("*")) if path.stem.lower() in _USUAL_STEMS]
+    for path in sorted([*files.others, *above], key=lambda path: path.stem.lower() not in _USUAL_STEMS):
         names = None
         if path.name.lower() in _NAME_FILES:
             names = read_text(path).strip().splitlines()

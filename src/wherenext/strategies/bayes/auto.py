@@ -32,6 +32,7 @@ MOST_IMAGINED = 100
 
 class Auto(Strategy):
     shortlist_size = 400
+    takes_options = False
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)

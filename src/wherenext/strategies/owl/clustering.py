@@ -3,6 +3,7 @@
 import numpy as np
 
 from wherenext.core.arrays import Floats, Ints
+from wherenext.core.errors import WherenextError
 
 _DIMENSIONS = 7
 _MOST_VISITS = 5000
@@ -10,6 +11,8 @@ _MOST_VISITS = 5000
 
 def cluster(means: Floats, method: str, count: int, epsilon: float) -> Ints:
     """A cluster number for each row of `means`. `epsilon` is a share of their root-mean-square radius."""
+    if not np.isfinite(means).all():
+        raise WherenextError("Learning has diverged. Give lower options learning_rate and inner_rate with update.")
     points = principal_components(means)
     radius = epsilon * float(np.sqrt((points**2).sum(1).mean()))
     if radius < 1e-9:

@@ -71,6 +71,14 @@ class OwlStrategy(Strategy):
             layers = dated_channels(task.patches, self.settings.frames) if task.patches else ()
             labels.water_classes(layers, self.settings.water)
 
+    def notices(self) -> list[str]:
+        if self.model is None or not self.task.model:
+            return []
+        return [
+            f"The model was trained to find {self.model.about.get('target')}. It is of no use for an unlike target, "
+            "and a replay on the sites that it was trained on would flatter it."
+        ]
+
     @cached_property
     def regions(self) -> Regions:
         return regions_for(self.task, self.settings, self._saved)

@@ -11,6 +11,7 @@ from wherenext.core.errors import WherenextError, require_extra
 from wherenext.core.grid import Grid
 from wherenext.core.names import key
 from wherenext.core.survey import Survey
+from wherenext.readers.fingerprints import fingerprint
 from wherenext.strategies.survey.settings import SETTINGS
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ MOST_CATEGORIES = 256
 UNFINISHED = "unfinished"
 """The subfolder that holds the plan and the checkpoints until the model is whole."""
 Trained = Literal["auto", "diffvas", "e2evas", "mps-vas"]
+Inside = Annotated[str, Field(pattern=r"^(\w+/)*\w[\w.-]*$")]
 SEARCHERS = {"auto": "foresight:Foresight", "diffvas": "tcpm:Planner", "e2evas": "vas:E2evas", "mps-vas": "vas:MpsVas"}
 
 
@@ -35,8 +37,10 @@ class Model(BaseModel):
     ran_with: dict[str, str] = Field(default_factory=dict)
     """Its pretrained parts, by the names that they were given by."""
     training: dict[str, JsonValue] = Field(default_factory=dict)
-    sizes: dict[Annotated[str, Field(pattern=r"^(\w+/)*\w[\w.-]*$")], int] = Field(default_factory=dict)
+    sizes: dict[Inside, int] = Field(default_factory=dict)
     """The bytes in each file of weights, by which a copy that was cut short is known at once."""
+    fingerprints: dict[Inside, str] = Field(default_factory=dict)
+    """Checked when the weights are loaded."""
     folder: Path = Field(default=Path(), exclude=True)
 
     @staticmethod
@@ -82,6 +86,9 @@ class Model(BaseModel):
         from safetensors import SafetensorError
         from safetensors.torch import load
 
+        for name, expected in self.fingerprints.items():
+            if fingerprint(self.folder / name) != expected:
+                raise WherenextError(f"{self.folder / name} is damaged. Copy the model again.")
         try:
             searcher = self.untrained()
             searcher.load_state_dict(load((self.folder / "model.safetensors").read_bytes()))

@@ -1,6 +1,5 @@
 """The survey strategies behind the common protocol. None of them loads torch until it has a model."""
 
-import logging
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
@@ -49,7 +48,6 @@ class SurveyStrategy(Strategy):
         return str(self.model or "auto, with no model")
 
     def notices(self) -> list[str]:
-        """What a user should know at the start."""
         if self.model is None:
             return []
         lines = [f"The model: {self.model}."]
@@ -142,8 +140,3 @@ class E2evas(SurveyStrategy):
 
 class MpsVas(SurveyStrategy):
     name = "mps-vas"
-
-
-def announce(strategy: Strategy) -> None:
-    for line in strategy.notices() if isinstance(strategy, SurveyStrategy) else ():
-        logging.getLogger("wherenext").info(line)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wherenext.core.errors import WherenextError, listed
+from wherenext.readers.fingerprints import fingerprint
 from wherenext.strategies.survey.models import UNFINISHED, Model
 
 
@@ -53,6 +54,7 @@ def finish(model: Model, weights: bytes) -> None:
     write_whole(model.folder / "model.safetensors", weights)
     files = {path.relative_to(model.folder): path for path in sorted(model.folder.rglob("*.safetensors"))}
     model.sizes = {name.as_posix(): path.stat().st_size for name, path in files.items() if UNFINISHED not in name.parts}
+    model.fingerprints = {name: fingerprint(model.folder / name) for name in model.sizes}
     write_whole(model.folder / "model.json", model.model_dump_json(indent=1).encode())
     shutil.rmtree(model.folder / UNFINISHED, ignore_errors=True)
 

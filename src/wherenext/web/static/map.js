@@ -121,7 +121,7 @@ export class SiteMap {
     $("symbols").replaceChildren(...present.reverse().map((name) => {
       const canvas = element("canvas", { width: 20, height: 20 });
       drawSymbol(canvas.getContext("2d"), name, 10, 10);
-      return element("span", {}, canvas, this.grid && name === "inconclusive" ? "unusable" : name);
+      return element("span", {}, canvas, this.grid && name === "inconclusive" ? "unusable or inconclusive" : name);
     }));
   }
 
