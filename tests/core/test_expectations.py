@@ -1,7 +1,7 @@
 import pytest
 
 from wherenext import WherenextError
-from wherenext.core.expectations import parse_expectations
+from wherenext.core.expectations import expecting, parse_expectations
 from wherenext.core.sites import Concept
 
 CONCEPTS = [
@@ -37,3 +37,9 @@ def test_plain_words_give_a_direction(stated, meant):
 def test_an_unclear_expectation_is_refused(stated, message):
     with pytest.raises(WherenextError, match=message):
         parse_expectations(stated, CONCEPTS)
+
+
+def test_singling_out_one_source_drops_what_was_expected_of_the_others():
+    sources = [Concept(name, expectation=-1, source_distance_unit_m=1) for name in "ab"]
+    assert [each.expectation for each in expecting(sources, {"a": -1})] == [-1, 0]
+    assert [each.expectation for each in expecting(sources, {"a": 0})] == [0, -1]

@@ -58,5 +58,10 @@ def _stems(names: list[str]) -> set[str]:
 
 
 def expecting(concepts: Sequence[Concept], expect: Mapping[str, int]) -> tuple[Concept, ...]:
-    """The concepts, with the user's expectations in place of their own."""
+    """The concepts, with the user's expectations in place of their own.
+
+    A user who singles out some kinds of source expects nothing of the distances to the others.
+    """
+    sources = [concept.name for concept in concepts if concept.source_distance_unit_m]
+    expect = {**dict.fromkeys(sources if any(expect.get(name, 0) < 0 for name in sources) else (), 0), **expect}
     return tuple(replace(concept, expectation=expect.get(concept.name, concept.expectation)) for concept in concepts)

@@ -109,8 +109,8 @@ def _read(table: Table, name: str, vouched: bool, coded: bool) -> tuple[Concept,
         is_code = said[-1] in _CODES or key(name) in _CODES
         if not (is_code and (known % 1 == 0).all() and len(pd.unique(known)) <= MOST_CLASSES):
             unit = next((_METRES[word] for word in said if word in _METRES), None)
-            is_distance = bool({"dist", "distance"} & set(said))
-            return Concept(name, source_distance_unit_m=unit if is_distance else None), numbers
+            unit = unit if {"dist", "distance"} & set(said) else None
+            return Concept(name, expectation=-1 if unit else 0, source_distance_unit_m=unit), numbers
     return _as_classes(name, table.text(name).mask(table.blank(name)), vouched)
 
 

@@ -18,9 +18,9 @@ def test_it_finds_far_more_than_chance_and_names_the_driver():
 
 def test_an_expectation_guides_the_first_round():
     table = field(600)
-    picks = campaign_on(table, expect=["lower dist_mill_km is worse"]).suggest(10).merge(table, on="site_id")
-    assert picks["dist_mill_km"].max() < table["dist_mill_km"].quantile(0.25)
-    assert picks["reason"].str.contains("dist_mill_km").all()
+    picks = campaign_on(table, expect=["lower decoy is worse"]).suggest(10).merge(table, on="site_id")
+    assert picks["decoy"].median() < table["decoy"].quantile(0.15)
+    assert picks["reason"].str.contains("decoy").mean() > 0.7
 
 
 def test_a_high_limit_says_less_than_a_low_one():

@@ -16,6 +16,8 @@ CROWDING = -1
 BASE_LEVEL = -1.3
 """The level expected before any result, in standard deviations from the threshold: one site in ten is a find."""
 EXPECTATION_STRENGTH = 0.4
+CROWDING_STRENGTH = 0.15
+"""People list more sites where there is more to find, so crowded ones start a little ahead."""
 CAUTION = 0.25
 _KNOTS = 256
 _NEIGHBOURS = 10
@@ -103,6 +105,7 @@ class Features:
 
         self.leaning = np.zeros(len(self.owner))
         """How far each feature moves the prior level."""
+        self.leaning[-1] = CROWDING_STRENGTH
         expected = [task.concepts[at].expectation for at in self.scales]
         self._sample_index, self._sample_crowding = sample.index, self._crowding(gaps)
         if any(expected):

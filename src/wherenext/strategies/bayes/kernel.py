@@ -16,14 +16,14 @@ from wherenext.strategies.bayes.features import Features, Inputs
 
 NEAR, FAR, LINEAR, CURVED, NOISE, NEAR_RANGE, FAR_RANGE, CURVED_RANGE, PLACE_WEIGHT, RELEVANCE = range(10)
 """Positions in a setting: five variances, three ranges, the weight of place among the features, and relevances."""
-CONSTANT = 0.3
+CONSTANT = 0.8
 LEAST_NOISE = 0.02
 
 
 def prior_of(features: Features) -> tuple[Floats, Floats]:
     """The mean and the standard deviation of the logarithm of each setting."""
     near_range = min(2 * features.gap_m / features.extent_m, 0.2)
-    centre = np.log([0.2, 0.2, 0.25, 0.25, 0.15, near_range, 0.5, 1.0, 0.15, *np.ones(len(features.owner))])
+    centre = np.log([0.2, 0.1, 0.25, 0.25, 0.08, near_range, 0.5, 1.0, 0.15, *np.ones(len(features.owner))])
     return centre, np.array([*[0.8] * 5, 1.0, 1.0, 0.5, 1.0, *[1.3] * len(features.owner)])
 
 
