@@ -1,6 +1,7 @@
 """Commands are killed at random moments."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -64,3 +65,28 @@ def test_killed_training_goes_on_to_the_same_model(tmp_path_factory, tmp_path, a
     train(**given)
     unbroken = model(tmp_path_factory, "e2evas")
     assert (tmp_path / "model.safetensors").read_bytes() == (unbroken / "model.safetensors").read_bytes()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process there")
+def test_ctrl_c_ends_a_command_without_a_traceback(tmp_path):
+    field().to_csv(tmp_path / "known.csv", index=False)
+    words = [
+        "replay",
+        "known.csv",
+        "--target",
+        "result>10",
+        "--budget",
+        "100",
+        "--seeds",
+        "1000",
+        "--scheduler",
+        "none",
+    ]
+    with subprocess.Popen(
+        [sys.executable, "-m", "wherenext", *words], cwd=tmp_path, stderr=subprocess.PIPE, text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:  # fmt: skip
+        process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
