@@ -66,7 +66,7 @@ def _skim(stream: IO[bytes]) -> tuple[int, bytes]:
     """How many lines there are, up to the limit, and the first megabyte that is not all ASCII, if there is one."""
     lines, sample = 0, b""
     while lines <= MOST_ROWS and (block := stream.read(_HEAD_CHARACTERS)):
-        lines += block.count(b"\n") or block.count(b"\r")
+        lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
         sample = block if sample.isascii() else sample
     return lines, sample.rstrip(bytes(range(128, 256))) if len(sample) == _HEAD_CHARACTERS else sample
 

@@ -85,6 +85,8 @@ class Cells:
 
     def array(self) -> Any:
         distinct = pa.chunked_array([pa.array(self.texts)]).combine_chunks()
+        if len(distinct.unique()) == 1:  # Most optional columns are empty, and repeating is far faster than taking.
+            return pd.array(pa.repeat(distinct[0], len(self)), TEXT)
         return pd.array(distinct.take(self.codes), TEXT)
 
 
