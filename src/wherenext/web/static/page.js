@@ -1,7 +1,7 @@
 // Talking to the server, and building elements. Users' text only ever becomes a text node.
 
 export const $ = (id) => document.getElementById(id);
-export const percent = (share) => (share > 0 && share < 0.005 ? "under 1%" : `${Math.round(share * 100)}%`);
+export const percent = (share) => (share < 0.005 ? "under 1%" : share > 0.995 ? "over 99%" : `${Math.round(share * 100)}%`);
 export const number = (value) => value.toLocaleString("en", { maximumSignificantDigits: 7 });
 
 export function element(tag, properties, ...children) {

@@ -41,7 +41,7 @@ export function showSite(site, state) {
     site.state === "open" ? "not sampled" : site.state,
     site.skipped_because,
     chance !== null && `${percent(chance)} chance of a find`,
-    site.lat !== null && `${site.lat.toFixed(5)}, ${site.lon.toFixed(5)}`,
+    site.lat !== null && `lon ${site.lon.toFixed(5)}, lat ${site.lat.toFixed(5)}`,
   ].filter(Boolean).join(" · ");
   $("site-reason").textContent = site.pick?.reason ?? site.reason ?? "";
   $("site-picture").hidden = !state.pictures.includes(site.site_id);
