@@ -31,7 +31,7 @@ def seconds(table, known, folder):
         campaign.record(results)
         picks, ours = campaign.suggest(10), time.perf_counter() - started
         state = campaign.snapshot().state
-        peer = BoTorch(task := task_for(state.pool, state.settings, None))
+        peer = BoTorch(task := task_for(state.pool, state.settings))
         _, started = peer.table, time.perf_counter()
         peer.learn(state.results)
         peer.score(task.sample)

@@ -64,7 +64,7 @@ PLANNERS = {"together": together, "afterwards, all visited": afterwards(ROUND), 
 
 def trial(case: Case, journey: Journey, planner: Planner, seed: int) -> tuple[float, ...]:
     """Finds, samples, kilometres, and the longest trip as a share of the limit, measured anew on the ellipsoid."""
-    search = Search(case.pool, task_for(case.pool, case.settings.changed(seed=seed), None), strategy_class("auto"))
+    search = Search(case.pool, task_for(case.pool, case.settings.changed(seed=seed)), strategy_class("auto"))
     known = case.answers.at(case.answers.draw(seed, 10))
     results, left, nothing = replace(known, paid=np.zeros(len(known), bool)), case.settings.budget, np.empty(0, int)
     lengths, (lon, lat) = [], journey.base_position or (0, 0)

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from wherenext.cli import options as shared
-from wherenext.cli.output import print_json, print_table, records, say
+from wherenext.cli.output import print_json, print_table, say
+from wherenext.core.frames import records
 
 
 def explain(

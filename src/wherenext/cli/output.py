@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from wherenext.core.frames import records as records
+from wherenext.core.frames import records
 from wherenext.core.progress import reporting
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ from typer import Argument, Option
 
 from wherenext.cli import field_options as field
 from wherenext.cli import options as shared
-from wherenext.cli.output import print_json, print_rows, print_table, records, say
+from wherenext.cli.output import print_json, print_rows, print_table, say
 from wherenext.cli.survey import print_scene_race
 from wherenext.core.errors import WherenextError, counted
+from wherenext.core.frames import records
 
 if TYPE_CHECKING:
     from wherenext.replay.race import Race

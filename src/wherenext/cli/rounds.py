@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from wherenext.cli import field_options as field
 from wherenext.cli import options as shared
-from wherenext.cli.output import print_json, print_table, records, say
+from wherenext.cli.output import print_json, print_table, say
 from wherenext.core.errors import WherenextError, counted
+from wherenext.core.frames import records
 
 PICK_FORMATS = {"lon": ".5f", "lat": ".5f", "probability": ".0%", "leg_km": ".1f", "leg_min": ".0f", "leg_cells": ".0f"}
 FORMATS_SAVED = ".csv, .xlsx, .geojson, .gpkg, .gpx, .kml or .parquet"

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from wherenext.cli.output import print_json, records, say
+from wherenext.cli.output import print_json, say
 from wherenext.core.errors import WherenextError, counted, listed
+from wherenext.core.frames import records
 from wherenext.core.notices import gathering_notices
 
 

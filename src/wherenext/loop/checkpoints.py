@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from wherenext.core.errors import WherenextError
-from wherenext.loop.files import CheckedLayers, check_file
+from wherenext.loop.files import check_file
 from wherenext.loop.search import Search, arrays_of, task_for
 from wherenext.loop.state import State
 from wherenext.storage.file import CampaignFile
@@ -20,7 +20,7 @@ class Learner:
         settings = state.settings
         if settings.model:
             check_file(settings, settings.model, "--model PATH")
-        task = task_for(state.pool, settings, CheckedLayers(settings) if settings.layers else None)
+        task = task_for(state.pool, settings)
         self.search = Search(state.pool, task, kind)
         self._identity = _identity(state)
 

@@ -127,15 +127,16 @@ def take_in(state: State, file: ResultFile, history: bool, correct: bool) -> Int
     if not np.isin(account.fates[measurements.index[~stray]], (USED, REJECTED)).any():
         raise _matches_nothing(state, file, [] if (known | elsewhere).any() else unknown, account)
 
-    fresh = unrecorded(state.measurements, measurements[~stray] if unknown else measurements, correct, file.name)
+    placed = measurements[~stray] if unknown else measurements
+    fresh = unrecorded(state.measurements, placed, correct, file.name)
     if len(fresh) < len(measurements):
         account = account.marked(measurements.index.difference(fresh.index), ALREADY_RECORDED)
     new_sites = state.target.judge(fresh)["site_id"].tolist()
     misplaced = _misplaced(state, file.spots) if file.named else {}
     waiting = unmatched.to_keep(state, measurements[stray])
     rows = pd.concat([fresh, waiting]).assign(paid=not history)
-    rows = pd.concat([rows, unmatched.moved_away(state, measurements[~stray], file.bottles, correct)])
-    rows = pd.concat([rows, unmatched.settled_by(unmatched.rows(state), measurements[~stray])], ignore_index=True)
+    moved = unmatched.moved_away(state, placed, file.bottles, correct)
+    rows = pd.concat([rows, moved, unmatched.settled_by(unmatched.rows(state), placed)], ignore_index=True)
     if rows.empty:
         return Intake(None, account, [], unknown, misplaced)
     frames = {"measurements": rows}

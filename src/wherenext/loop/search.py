@@ -11,9 +11,10 @@ from wherenext.core.expectations import expecting
 from wherenext.core.grid_pool import GridPool
 from wherenext.core.results import Results
 from wherenext.core.settings import Settings
-from wherenext.core.sites import Patches, Pool, Sites
+from wherenext.core.sites import Pool, Sites
 from wherenext.core.target import parse_target
 from wherenext.core.workers import map_chunks
+from wherenext.loop.files import CheckedLayers
 from wherenext.loop.shortlist import SCORED_IN_FULL, Openings, shortlist
 from wherenext.strategies.protocol import Round, Scores, Strategy, Task, scored
 
@@ -37,7 +38,7 @@ class Picks:
     """NaN from a strategy that gives none."""
 
 
-def task_for(pool: Pool, settings: Settings, patches: Patches | None) -> Task:
+def task_for(pool: Pool, settings: Settings) -> Task:
     return Task(
         expecting(pool.concepts, settings.expect),
         pool.sample(SCORED_IN_FULL),
@@ -45,7 +46,7 @@ def task_for(pool: Pool, settings: Settings, patches: Patches | None) -> Task:
         settings.budget,
         settings.seed,
         settings.spacing or 0.0,
-        patches,
+        CheckedLayers(settings) if settings.layers else None,
         Path(settings.model) if settings.model else None,
         settings.options,
         pool.survey(parse_target(settings.target)) if isinstance(pool, GridPool) else None,

@@ -58,8 +58,7 @@ def shortlist(pool: Pool, strategy: Strategy, openings: Openings, size: int) -> 
         return sites, Scores(np.empty(0))
     scores = scored(strategy, sites)
     rows = _best(sites, scores.priority, strategy.task, size, thin=len(sites) > size)
-    parts = (None if part is None else part[rows] for part in (scores.probability, scores.uncertainty))
-    return sites[rows], Scores(scores.priority[rows], *parts)
+    return sites[rows], scores[rows]
 
 
 def _screen(shared: tuple[Pool, Strategy, Openings, int], number: int) -> tuple[Sites, Floats]:

@@ -51,8 +51,10 @@ def settled_by(waiting: pd.DataFrame, recorded: pd.DataFrame) -> pd.DataFrame:
 
 def moved_away(state: State, incoming: pd.DataFrame, bottles: Sequence[str], correct: bool) -> pd.DataFrame:
     """The withdrawal of results whose bottles a crosswalk now gives to other sites."""
-    stored = current(state.measurements) if bottles else state.measurements[:0]
-    sites = incoming.groupby(incoming["sample_id"].str.lower())["site_id"].first() if bottles else pd.Series()
+    if not bottles:
+        return withdrawn(state.measurements[:0])
+    stored = current(state.measurements)
+    sites = incoming.groupby(incoming["sample_id"].str.lower())["site_id"].first()
     now = stored["sample_id"].str.lower().map(sites[sites.index.isin([bottle.lower() for bottle in bottles])])
     moved = stored[now.notna() & (now != stored["site_id"]) & (stored["state"] != REJECTED)]
     moved = moved[has_site(state, moved["site_id"]) & moved["date"].isin(incoming["date"])]

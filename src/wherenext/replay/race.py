@@ -14,7 +14,6 @@ from wherenext.core.arrays import Floats
 from wherenext.core.errors import WherenextError, counted
 from wherenext.core.layers import Area
 from wherenext.core.workers import map_chunks
-from wherenext.loop.files import CheckedLayers
 from wherenext.loop.search import check_count, task_for
 from wherenext.loop.setup import AREA_ARGUMENTS, Expectations, settings_from
 from wherenext.loop.travel.journey import journey_for
@@ -169,10 +168,8 @@ def run_race(case: Case, kinds: Mapping[str, type[Strategy]], seeds: Sequence[in
     check_travel(journey_for(case.settings.travel, case.pool, case.travel_times))
     kinds = {**kinds, "random": kinds.get("random") or strategy_class("random")}
     takers = [kind for kind in kinds.values() if kind.takes_options]
-    for kind in takers[:1] if case.settings.model else ():
-        kind(
-            task_for(case.pool, case.settings, CheckedLayers(case.settings) if case.settings.layers else None)
-        ).announce()
+    if takers and case.settings.model:
+        takers[0](task_for(case.pool, case.settings)).announce()
     jobs = [(kind, seed, bool(takers) and kind not in takers) for seed in seeds for kind in kinds.values()]
     trials = list(map_chunks(_trial, (case, rules), jobs, "Replaying"))
     return Race(case, tuple(seeds), {name: trials[at :: len(kinds)] for at, name in enumerate(kinds)})

@@ -142,9 +142,9 @@ def race_scenes(
         raise WherenextError("A replay needs a budget above 0, at least one seed, and some cell that is not known.")
     scenes, split = read_scenes(data, "test", "val", "train")
     logging.getLogger("wherenext").info(f"Read {counted(len(scenes), f'{split} scene' if split else 'scene')}.")
-    targets = sorted(categories_of(scenes)) if target is None else [target] if isinstance(target, str) else list(target)
     if not (held := sorted(categories_of(scenes))):
         raise WherenextError(f"No label in {data} can be used. The notices above say why.")
+    targets = held if target is None else [target] if isinstance(target, str) else list(target)
     if absent := [name for text in targets for name in parse_target(text).names if key(name) not in map(key, held)]:
         logging.getLogger("wherenext").warning(f"No scene holds {listed(absent)}. They hold: {listed(held, 80)}.")
     alike = len({scene.image.name for scene in scenes}) < len(scenes)
@@ -162,7 +162,7 @@ def race_scenes(
     whole = GridPool.over(pool.grid, overview=None if overview is None else np.zeros((*pool.grid, 3), np.uint8))
     ran_with = {}
     for name, (kind, own) in entrants.items():
-        strategy = kind(task_for(whole, own.changed(target=" or ".join(f"({t})" for t in targets)), None))
+        strategy = kind(task_for(whole, own.changed(target=" or ".join(f"({t})" for t in targets))))
         strategy.announce()
         ran_with[name] = getattr(strategy, "ran_with", name)
     work = (entrants, pool, overview, numbers, rules)

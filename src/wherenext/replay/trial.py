@@ -8,7 +8,6 @@ import numpy as np
 from wherenext.core.arrays import Bools, Floats, Ints
 from wherenext.core.progress import reporting
 from wherenext.core.sites import ELSEWHERE
-from wherenext.loop.files import CheckedLayers
 from wherenext.loop.search import Search, Standing, task_for
 from wherenext.loop.travel.journey import journey_for
 from wherenext.loop.travel.planning import plan_round
@@ -57,9 +56,7 @@ def run_trial(case: Case, kind: type[Strategy], seed: int, rules: Rules) -> Tria
     finds_left = case.answers.base_rate * len(case.pool) - case.answers.at(closed).find.sum()
 
     started = time.perf_counter()
-    search = Search(
-        case.pool, task_for(case.pool, settings, CheckedLayers(settings) if settings.layers else None), kind
-    )
+    search = Search(case.pool, task_for(case.pool, settings), kind)
     nothing = np.empty(0, int)
     rounds: list[Ints] = []
     probability, left = np.empty(0), settings.budget

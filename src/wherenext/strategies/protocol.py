@@ -62,6 +62,10 @@ class Scores:
     uncertainty: Floats | None = None
     """The standard deviation of that chance."""
 
+    def __getitem__(self, rows: Ints) -> "Scores":
+        parts = (None if part is None else part[rows] for part in (self.probability, self.uncertainty))
+        return Scores(self.priority[rows], *parts)
+
 
 @dataclass
 class Round:

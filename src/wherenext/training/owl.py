@@ -15,7 +15,6 @@ from wherenext.core.errors import WherenextError
 from wherenext.core.layers import Mask
 from wherenext.core.progress import reporting, track
 from wherenext.core.sites import ELSEWHERE
-from wherenext.loop.files import CheckedLayers
 from wherenext.loop.search import Search, Standing, check_count, task_for
 from wherenext.loop.setup import Expectations, settings_from
 from wherenext.readers.tables import Source
@@ -74,7 +73,7 @@ def train_on(
 
     options: Mapping[str, Any] = case.settings.options
     settings, pool = case.settings.changed(options={**options, "training": True}), case.pool
-    search = Search(pool, task_for(pool, settings, CheckedLayers(settings) if settings.layers else None), kind)
+    search = Search(pool, task_for(pool, settings), kind)
     owl = search.strategy
     assert isinstance(owl, OwlStrategy)
     if dense_labels is not None:

@@ -160,7 +160,7 @@ def _candidates(
     for number in np.unique(ring):
         kept[np.flatnonzero(ring == number)[:_IN_A_RING]] = True
     first = (wanted, strategy.score(wanted) if len(wanted) else Scores(np.empty(0)))
-    return _joined([first, (sites[order[kept]], _rows_of(scores, order[kept]))])
+    return _joined([first, (sites[order[kept]], scores[order[kept]])])
 
 
 @dataclass(frozen=True)
@@ -238,7 +238,7 @@ class _Planner:
             pinched |= bool(rows[0] != np.argmax(tours.free))
             ahead = Sites.join([self.pending, ground.sites[np.array(tours.rows, int)]])
             round_ = _RoutedRound(
-                ground.sites[rows], _rows_of(self.scores, rows), ahead, size - len(tours.rows),
+                ground.sites[rows], self.scores[rows], ahead, size - len(tours.rows),
                 ground.money - tours.spent, ground.spacing_m, self.rng, tours=tours, rows=rows,
             )  # fmt: skip
             strategy.select(round_)
@@ -250,11 +250,6 @@ class _Planner:
 
 def _chances(scores: Scores) -> Floats:
     return np.full(len(scores.priority), np.nan) if scores.probability is None else np.asarray(scores.probability)
-
-
-def _rows_of(scores: Scores, rows: Ints) -> Scores:
-    parts = (None if part is None else part[rows] for part in (scores.probability, scores.uncertainty))
-    return Scores(scores.priority[rows], *parts)
 
 
 def _joined(parts: Sequence[tuple[Sites, Scores]]) -> tuple[Sites, Scores]:

@@ -214,8 +214,8 @@ class Policy(nn.Module):
         """μ and log σ of each concept's relevance. With no relevance encoder, all are equal."""
         if self.relevance is None:
             return regions["expected"].new_ones(len(regions["expected"]), sum(self.counts.values())), None
-        mean, log_variance = self.relevance.forward(regions)
-        return mean, log_variance
+        mean, log_sigma = self.relevance.forward(regions)
+        return mean, log_sigma
 
     def forward(self, regions: Tensors, noise: Tensor | None = None, rng: torch.Generator | None = None) -> Prediction:
         """`noise` is ε in r = μ + ε·σ: (regions or 1, draws, concepts). `rng` turns dropout on."""
