@@ -37,9 +37,7 @@ def read_delimited(name: str, opened: Callable[[], IO[bytes]]) -> Sheet:
     """Read a CSV file or any of its relatives. `opened` gives the file from its start each time it is called."""
     with opened() as stream:
         lines, sample = _skim(stream)
-    # Left free to choose among all code pages, a lone µ or é is often taken for a Cyrillic or Arabic letter.
-    fits = (each for each in _ENCODINGS if from_bytes(sample, cp_isolation=[each], threshold=1))
-    encoding = next(fits, "")
+    encoding = encoding_of(sample)
     check_shape(name, lines, 1)
     with io.TextIOWrapper(opened(), encoding or "ascii", errors="replace", newline="") as text:
         start = text.read(_HEAD_CHARACTERS).lstrip("\ufeff")
@@ -60,6 +58,12 @@ def read_delimited(name: str, opened: Callable[[], IO[bytes]]) -> Sheet:
             "closed, or save the file again as CSV (UTF-8)."
         ) from error
     return Sheet(frame, head[:position], separator)
+
+
+def encoding_of(sample: bytes) -> str:
+    """The first of the usual encodings that fits, or ""."""
+    # Left free to choose among all code pages, a lone µ or é is often taken for a Cyrillic or Arabic letter.
+    return next((each for each in _ENCODINGS if from_bytes(sample, cp_isolation=[each], threshold=1)), "")
 
 
 def _skim(stream: IO[bytes]) -> tuple[int, bytes]:

@@ -6,9 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from wherenext.core.errors import WherenextError
+from wherenext.readers.formats.delimited import encoding_of
 from wherenext.readers.pictures import SUFFIXES
 
 MOST_JSON_BYTES, MOST_TEXT_BYTES = 1000 * 10**6, 20 * 10**6
@@ -86,10 +85,10 @@ def read_labels(path: Path, most_bytes: int = MOST_JSON_BYTES) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    text = from_bytes(read_labels(path, MOST_TEXT_BYTES), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
+    content = read_labels(path, MOST_TEXT_BYTES)
+    if not (encoding := encoding_of(content)):
         raise WherenextError(f"{path} is not text. Save it as UTF-8.")
-    return str(text)
+    return content.decode(encoding).removeprefix("\ufeff")
 
 
 def _is_of(path: Path, root: Path, split: str) -> bool:
