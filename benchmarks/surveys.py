@@ -18,7 +18,7 @@ import pandas as pd
 from wherenext import race_scenes
 from wherenext.cli.output import speaking
 from wherenext.replay.scenes import FEW_SCENES, estimate
-from wherenext.training.scenes import train
+from wherenext.training.scenes import train_scenes
 
 CLASSES = ["small-vehicle", "large-vehicle", "plane", "storage-tank", "ship", "harbor"]
 SEVERAL = ["ship+harbor", "small-vehicle+large-vehicle", "plane+large-vehicle"]
@@ -78,8 +78,10 @@ def searches(given, row, grid, targets):
         choice, how = row.strategy, {"cache": given.work / "cache", "device": given.device}
         if row.model:
             if "cgm" in row.options:
-                train(given.scenes, row.options["cgm"], strategy="diffvas", **how)
-            train(given.scenes, given.work / row.model, strategy=row.strategy, grid=grid, options=row.options, **how)
+                train_scenes(given.scenes, row.options["cgm"], strategy="diffvas", **how)
+            train_scenes(
+                given.scenes, given.work / row.model, strategy=row.strategy, grid=grid, options=row.options, **how
+            )
             choice += f"={given.work / row.model}"
         race = race_scenes(
             given.scenes, budget=BUDGETS[grid][-1], grid=grid, target=targets, strategies=[choice],

@@ -115,8 +115,8 @@ def options(factory, strategy):
 
 @once
 def model(factory, strategy):
-    from wherenext.training.scenes import train
+    from wherenext.training.scenes import train_scenes
 
     folder = factory.mktemp("models") / strategy
-    train(scenes(factory), folder, strategy=strategy, grid=GRID, options=options(factory, strategy))
+    train_scenes(scenes(factory), folder, strategy=strategy, grid=GRID, options=options(factory, strategy))
     return folder

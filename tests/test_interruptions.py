@@ -27,12 +27,12 @@ while True:
 TRAINING = """
 import json, sys
 from wherenext.core.progress import reporting
-from wherenext.training.scenes import train
+from wherenext.training.scenes import train_scenes
 from wherenext.training.survey import stages
 
 stages.SAVE_EVERY_S = 0
 with reporting(lambda items, label, total: (label.startswith("Training") and print(label, flush=True)) or items):
-    train(**json.loads(sys.argv[1]))
+    train_scenes(**json.loads(sys.argv[1]))
 """
 
 
@@ -57,12 +57,12 @@ def test_a_killed_round_is_stored_whole_or_not_at_all(tmp_path):
 
 @pytest.mark.parametrize("after_s", [0.01, 0.08])
 def test_killed_training_goes_on_to_the_same_model(tmp_path_factory, tmp_path, after_s):
-    from wherenext.training.scenes import train
+    from wherenext.training.scenes import train_scenes
 
     given = {"data": str(scenes(tmp_path_factory)), "output": str(tmp_path), "strategy": "e2evas", "grid": GRID}
     given["options"] = options(tmp_path_factory, "e2evas")
     assert killed(TRAINING, json.dumps(given), after_s)[0].startswith("Training")
-    train(**given)
+    train_scenes(**given)
     unbroken = model(tmp_path_factory, "e2evas")
     assert (tmp_path / "model.safetensors").read_bytes() == (unbroken / "model.safetensors").read_bytes()
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from wherenext.replay.race import race
     from wherenext.replay.scenes import race_scenes
     from wherenext.strategies.protocol import Round, Scores, Strategy, Task
+    from wherenext.training.owl import train
+    from wherenext.training.scenes import train_scenes
 
 __all__ = [
     "Area",
@@ -30,6 +32,8 @@ __all__ = [
     "race",
     "race_scenes",
     "read_settings",
+    "train",
+    "train_scenes",
 ]
 
 # Names load when first used, so that the command line answers at once.
@@ -41,6 +45,8 @@ _HOMES = {
     "Sites": "core.sites",
     "race": "replay.race",
     "race_scenes": "replay.scenes",
+    "train": "training.owl",
+    "train_scenes": "training.scenes",
     **dict.fromkeys(("Round", "Scores", "Strategy", "Task"), "strategies.protocol"),
 }
 

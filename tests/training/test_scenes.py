@@ -5,7 +5,7 @@ import pytest
 from tests.surveys import GRID, answers, checkpoints, fly, model, options, scenes, survey
 from wherenext import WherenextError
 from wherenext.core.progress import reporting
-from wherenext.training.scenes import train
+from wherenext.training.scenes import train_scenes
 
 
 def weights(folder):
@@ -26,17 +26,17 @@ def test_a_stopped_run_ends_as_an_unbroken_one_and_never_reads_test(tmp_path_fac
     for path in data.glob("test/*/*"):
         path.write_bytes(b"spoilt")
     with pytest.raises(KeyboardInterrupt), reporting(stopping):
-        train(data, tmp_path / "model", **how)
+        train_scenes(data, tmp_path / "model", **how)
     with pytest.raises(WherenextError, match="was stopped"):
         survey(strategy=strategy, model=tmp_path / "model")
-    train(data, tmp_path / "model", **how)
+    train_scenes(data, tmp_path / "model", **how)
     assert weights(tmp_path / "model") == weights(model(tmp_path_factory, strategy))
 
 
 def test_a_checkpoint_in_stable_diffusions_layout_serves_as_the_backbone(tmp_path_factory, tmp_path):
     backbone = str(checkpoints(tmp_path_factory) / "stable-diffusion")
     given = options(tmp_path_factory, "diffvas") | {"backbone": backbone}
-    made = train(scenes(tmp_path_factory), tmp_path, strategy="diffvas", grid=GRID, options=given)
+    made = train_scenes(scenes(tmp_path_factory), tmp_path, strategy="diffvas", grid=GRID, options=given)
     assert made.ran_with["backbone"] == backbone
     assert not {"VAE", "UNet"} & made.training["stages"].keys()
     fly(campaign := survey(strategy="diffvas", model=tmp_path), answers(), 2)
@@ -49,7 +49,7 @@ def test_a_checkpoint_in_stable_diffusions_layout_serves_as_the_backbone(tmp_pat
 def test_variants_share_one_cgm(tmp_path_factory, tmp_path, variant):
     whole = model(tmp_path_factory, "diffvas")
     given = options(tmp_path_factory, "diffvas") | variant | {"cgm": str(whole)}
-    made = train(scenes(tmp_path_factory), tmp_path, strategy="diffvas", grid=GRID, options=given)
+    made = train_scenes(scenes(tmp_path_factory), tmp_path, strategy="diffvas", grid=GRID, options=given)
     assert "adapter" not in made.training["stages"]
     assert weights(tmp_path) != weights(whole)
     assert len(fly(survey(strategy="diffvas", model=tmp_path, overview=answers()["image"][0]), answers(), 2)) == 2
@@ -58,9 +58,9 @@ def test_variants_share_one_cgm(tmp_path_factory, tmp_path, variant):
 def test_a_backbone_that_cannot_be_loaded_is_never_replaced(tmp_path_factory, tmp_path):
     given = options(tmp_path_factory, "diffvas") | {"backbone": str(tmp_path)}
     with pytest.raises(WherenextError, match="cannot be loaded"):
-        train(scenes(tmp_path_factory), tmp_path / "model", strategy="diffvas", grid=GRID, options=given)
+        train_scenes(scenes(tmp_path_factory), tmp_path / "model", strategy="diffvas", grid=GRID, options=given)
 
 
 def test_a_finished_model_is_never_overwritten(tmp_path_factory):
     with pytest.raises(WherenextError, match="holds another model"):
-        train(scenes(tmp_path_factory), model(tmp_path_factory, "auto"), grid=GRID)
+        train_scenes(scenes(tmp_path_factory), model(tmp_path_factory, "auto"), grid=GRID)

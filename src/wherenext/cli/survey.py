@@ -13,9 +13,9 @@ def train_on_scenes(given: dict[str, Any], json: bool) -> None:
     known = ("data", "output", "strategy", "grid", "device", "seed", "options", "cache")
     if foreign := [f"--{name.replace('_', '-')}" for name in given if name not in known]:
         raise WherenextError(f"Training on scenes learns every category in them, and takes no {listed(foreign)}.")
-    from wherenext.training.scenes import train
+    from wherenext.training.scenes import train_scenes
 
-    model = train(**given)
+    model = train_scenes(**given)
     if json:
         print_json(model.model_dump(mode="json") | {"model": str(given["output"])})
     else:

@@ -26,7 +26,7 @@ MOST_CELLS_A_SCENE = 1024
 _HELD_OUT = 0.15
 
 
-def train(
+def train_scenes(
     data: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
